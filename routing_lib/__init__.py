@@ -1,0 +1,67 @@
+"""Query routers behind one contract: `classify(query) -> list[str]`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from routing_lib.decision import Decision
+from routing_lib.errors import InputError, NoRouteError, RoutingError, SetupError
+from routing_lib.router import Router
+from routing_lib.routes import Route, RouteTable
+
+if TYPE_CHECKING:
+    from routing_lib.decision_log import DecisionLog as DecisionLog
+    from routing_lib.evaluation import Comparison as Comparison
+    from routing_lib.evaluation import compare as compare
+    from routing_lib.graph import Handoff as Handoff
+    from routing_lib.graph import build_graph as build_graph
+    from routing_lib.graph import router_node as router_node
+    from routing_lib.hybrid import HybridRouter as HybridRouter
+    from routing_lib.keywords import KeywordRouter as KeywordRouter
+    from routing_lib.keywords import Rule as Rule
+    from routing_lib.llm import LLMRouter as LLMRouter
+    from routing_lib.llm import chat_model as chat_model
+    from routing_lib.query_files import read_queries as read_queries
+    from routing_lib.route_files import read_routes as read_routes
+    from routing_lib.storage import load_router as load_router
+    from routing_lib.tfidf import TfidfRouter as TfidfRouter
+
+# Imported on first use, so that a program pays only for the libraries that it needs.
+_MODULE_OF = {
+    "Comparison": "evaluation",
+    "DecisionLog": "decision_log",
+    "Handoff": "graph",
+    "HybridRouter": "hybrid",
+    "KeywordRouter": "keywords",
+    "LLMRouter": "llm",
+    "Rule": "keywords",
+    "TfidfRouter": "tfidf",
+    "build_graph": "graph",
+    "chat_model": "llm",
+    "compare": "evaluation",
+    "load_router": "storage",
+    "read_queries": "query_files",
+    "read_routes": "route_files",
+    "router_node": "graph",
+}
+
+__all__ = [
+    "Decision",
+    "InputError",
+    "NoRouteError",
+    "Route",
+    "RouteTable",
+    "Router",
+    "RoutingError",
+    "SetupError",
+]
+__all__ += list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'routing_lib' has no attribute {name!r}")
+    return getattr(import_module(f"routing_lib.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,99 @@
+"""Human-written benchmark sets, as tables with `query`, `routes` and `split` columns.
+
+Files come from the folder named by `ROUTING_LIB_DATA` or are downloaded from pinned commits.
+"""
+
+import json
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+import pooch
+
+from routing_lib.errors import InputError, SetupError
+from routing_lib.routes import DEFAULT_ROUTE
+
+SOURCES = {
+    "oos-eval": "https://raw.githubusercontent.com/clinc/oos-eval/"
+    "828f8093932c8fe6ca7936c3d2e52903b1c523de",
+    "task-specific-datasets": "https://raw.githubusercontent.com/PolyAI-LDN/task-specific-datasets/"
+    "57ec275d8078af65b7731c2a98be812d844a6d6b",
+}
+HASHES = Path(__file__).with_name("public_sets.sha256")
+
+
+class DataUnavailableError(SetupError):
+    """A public set is neither on disk nor within reach."""
+
+
+def clinc150(by: Literal["domain", "intent"] = "domain") -> pd.DataFrame:
+    """CLINC150 (Larson et al., 2019, CC BY 3.0): 10 domains or 150 intents, plus out of scope."""
+    if by not in ("domain", "intent"):
+        raise InputError(f"by must be 'domain' or 'intent', not {by!r}.")
+    route_of = {"oos": DEFAULT_ROUTE}
+    for domain, intents in _json("oos-eval/data/domains.json").items():
+        route_of |= {intent: domain if by == "domain" else intent for intent in intents}
+    split_of = {"train": "train", "val": "validation", "test": "test"}
+    return _table(
+        [
+            (query, [route_of[intent]], split_of[part.removeprefix("oos_")])
+            for part, rows in _json("oos-eval/data/data_full.json").items()
+            for query, intent in rows
+        ]
+    )
+
+
+def banking77() -> pd.DataFrame:
+    """BANKING77 (Casanueva et al., 2020, CC BY 4.0): 77 support intents."""
+    return _table(
+        [
+            (query, [intent], split)
+            for split in ("train", "test")
+            for query, intent in pd.read_csv(
+                _fetch(f"task-specific-datasets/banking_data/{split}.csv")
+            ).to_numpy()
+        ]
+    )
+
+
+def nlupp(domain: Literal["banking", "hotels"] = "banking") -> pd.DataFrame:
+    """NLU++ (Casanueva et al., 2022, CC BY 4.0): several labels a row. Folds 0-1 are the test."""
+    if domain not in ("banking", "hotels"):
+        raise InputError(f"domain must be 'banking' or 'hotels', not {domain!r}.")
+    return _table(
+        [
+            (row["text"], row.get("intents") or [DEFAULT_ROUTE], "test" if fold < 2 else "train")
+            for fold in range(20)
+            for row in _json(f"task-specific-datasets/nlupp/data/{domain}/fold{fold}.json")
+        ]
+    )
+
+
+def _table(rows: list[tuple[str, list[str], str]]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=["query", "routes", "split"])
+
+
+def _json(name: str) -> Any:
+    return json.loads(_fetch(name).read_bytes())
+
+
+def _fetch(name: str) -> Path:
+    folder = Path(os.environ.get("ROUTING_LIB_DATA") or pooch.os_cache("routing_lib"))
+    path = folder / name
+    expected = dict(line.split()[::-1] for line in HASHES.read_text().splitlines())[name]
+    if path.exists():
+        # Left to pooch, a file that the user has changed would be overwritten.
+        if pooch.file_hash(str(path)) != expected:
+            raise InputError(f"{path} is not the pinned file. Remove it to download it again.")
+        return path
+    repository, _, inner = name.partition("/")
+    try:
+        return Path(
+            pooch.retrieve(f"{SOURCES[repository]}/{inner}", expected, path.name, path.parent)
+        )
+    except OSError as error:
+        raise DataUnavailableError(
+            f"Could not download {name}: go online, or set ROUTING_LIB_DATA to a folder that "
+            "holds it (see docs/benchmarks.md)."
+        ) from error
