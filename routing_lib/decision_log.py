@@ -1,0 +1,127 @@
+"""An opt-in JSON Lines record of decisions and of people's corrections."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from routing_lib.checks import check_query, check_rows
+from routing_lib.decision import Decision
+from routing_lib.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1
+PERSON = "person"
+"""The `stage` of a correction."""
+
+_MEASURES = ["confidence", "seconds", "llm_calls", "input_tokens", "output_tokens", "cost"]
+
+
+class DecisionLog:
+    """Appends one line a decision. Threads and processes can share a file on a local disk.
+
+    Queries, and error messages, which may quote them, are written only with `log_text=True`.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], *, log_text: bool = False) -> None:
+        self.path = Path(path).absolute()
+        self.log_text = log_text
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._write(b"")  # a path that cannot be written fails now, not at the first request
+
+    def record(self, query: str, decision: Decision) -> None:
+        line = {"routes": decision.routes, "outcome": decision.outcome, "stage": decision.stage}
+        measures = {name: getattr(decision, name) for name in _MEASURES}
+        error = decision.error if self.log_text or not decision.error else "not logged"
+        self._append(query, {**line, **measures, "error": error})
+
+    def correct(self, query: str, routes: str | Iterable[str]) -> None:
+        """Record the routes that a person chose. They outrank any decision on the same text."""
+        _, [names] = check_rows([query], [routes], known=None, default=None)
+        self._append(query, {"routes": names, "outcome": "corrected", "stage": PERSON})
+
+    def read(self) -> pd.DataFrame:
+        """Every line, oldest first."""
+        import pandas as pd
+
+        columns = ["time", "query", "routes", "outcome", "stage", *_MEASURES, "error"]
+        lines = pd.DataFrame(self._lines(), columns=columns)
+        lines["time"] = pd.to_datetime(lines["time"], utc=True)
+        return lines.astype(dict.fromkeys(_MEASURES, float))
+
+    def labelled(self) -> pd.DataFrame:
+        """Rows to fit on: for each query, its last correction or else its last sure decision.
+
+        What a rule decided is left out, since it follows from the context and not from the text.
+        """
+        lines = self.read()
+        if len(lines) and lines["query"].isna().all():
+            raise InputError(f"{self.path} holds no queries: log them with log_text=True.")
+        sure = lines["outcome"].isin(["matched", "out_of_scope", "corrected"])
+        rows = lines[sure & lines["query"].notna() & (lines["stage"] != "rule")]
+        rows = rows.sort_values("stage", key=lambda stage: stage == PERSON, kind="stable")
+        rows = rows.drop_duplicates("query", keep="last").sort_index()
+        return rows[["query", "routes", "stage"]].reset_index(drop=True)
+
+    def summary(self, every: str = "D") -> pd.DataFrame:
+        """For each period (a pandas frequency): counts by route and by stage, and the totals.
+
+        A period's cost is unknown (NaN) if the cost of any of its decisions is.
+        """
+        import pandas as pd
+
+        lines = self.read()
+        period = pd.Grouper(key="time", freq=every)
+        decisions = lines[lines["stage"] != PERSON]
+        periods = decisions.groupby(period)
+        totals = {
+            "decisions": periods.size(),
+            "unsure": periods["outcome"].agg(lambda outcomes: (outcomes == "unsure").sum()),
+            "errors": periods["error"].count(),
+            "llm_calls": periods["llm_calls"].sum().astype(int),
+            "cost": periods["cost"].agg(lambda costs: costs.sum(skipna=False)),
+        }
+
+        def counts(rows: pd.DataFrame, column: str) -> pd.DataFrame:
+            table = rows.groupby([period, column]).size().unstack(fill_value=0)
+            return table.reindex(totals["decisions"].index, fill_value=0)
+
+        return pd.concat(
+            {
+                "route": counts(decisions.explode("routes", ignore_index=True), "routes"),
+                "stage": counts(lines, "stage"),
+                "total": pd.DataFrame(totals),
+            },
+            axis="columns",
+        )
+
+    def _append(self, query: str, fields: dict[str, Any]) -> None:
+        check_query(query)
+        head = {"format": FORMAT, "time": datetime.now(UTC).isoformat(timespec="milliseconds")}
+        text = {"query": query} if self.log_text else {}
+        self._write(json.dumps(head | text | fields, default=float).encode() + b"\n")
+
+    def _write(self, data: bytes) -> None:
+        # One write in append mode keeps lines whole without a lock. Only the owner may read.
+        with open(self.path, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            file.write(data)
+
+    def _lines(self) -> Iterator[dict[str, Any]]:
+        with self.path.open("rb") as file:
+            for number, text in enumerate(file, 1):
+                if not text.strip():
+                    continue
+                try:
+                    line = json.loads(text)
+                    newer = line["format"] > FORMAT
+                except (ValueError, KeyError, TypeError) as error:
+                    raise InputError(f"{self.path}, line {number}: not a logged line.") from error
+                if newer:
+                    raise InputError(f"{self.path}, line {number}: needs a newer routing_lib.")
+                yield line
