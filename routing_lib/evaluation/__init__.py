@@ -1,0 +1,19 @@
+"""Score routers on labelled queries, and choose between them."""
+
+from routing_lib.evaluation.charts import COLOURS, colours_of, new_chart
+from routing_lib.evaluation.comparison import Comparison, compare
+from routing_lib.evaluation.display import format_seconds
+from routing_lib.evaluation.measures import PairedTest, interval
+from routing_lib.evaluation.splits import add_split
+
+__all__ = [
+    "COLOURS",
+    "Comparison",
+    "PairedTest",
+    "add_split",
+    "colours_of",
+    "compare",
+    "format_seconds",
+    "interval",
+    "new_chart",
+]
