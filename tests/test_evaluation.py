@@ -252,3 +252,9 @@ def test_a_router_keeps_its_colour():
     colours = colours_of(["mine", "TF-IDF", "keywords"])
     assert (colours["TF-IDF"], colours["keywords"]) == (COLOURS["tfidf"], COLOURS["keyword"])
     assert colours["mine"] not in COLOURS.values()
+
+
+def test_routes_with_two_rows_are_tested_and_still_trained():
+    split = add_split(table({f"q{n}": [f"route {n // 2}"] for n in range(100)}))
+    assert split["split"].value_counts().to_dict() == {"train": 60, "validation": 20, "test": 20}
+    assert split[split["split"] == "train"]["routes"].str[0].nunique() == 50

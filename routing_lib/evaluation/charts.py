@@ -96,7 +96,7 @@ def plot_latency(result: Comparison) -> Chart:
         title += f"{quickest} is quickest"
     chart, axes = _against(result, median, title, "median latency, with a line to p95 (log scale)")
     for name, colour in colours_of(result.routers).items():
-        span = result.timings.loc[name].tolist()
+        span = [median[name], result.timings["p95"][name]]
         axes.plot(span, [result.scores["exact"][name]] * 2, "|:", color=colour)
     axes.set_xscale("log")
     axes.set_xlim(median.min() / 4, result.timings["p95"].max() * 4)

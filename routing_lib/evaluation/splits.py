@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from hashlib import sha256
+from itertools import cycle
 
+import numpy as np
 import pandas as pd
 import regex
 
@@ -41,8 +43,9 @@ def add_split(data: pd.DataFrame) -> pd.DataFrame:
     missing = [split for split in ("test", "validation") if not (splits == split).any()]
     if missing:
         training = (splits == "train").to_numpy()
-        turns = ["train", "train", *missing, "train", "train"][:5]
-        splits[training] = deal(data[training], turns)
+        # No two held-out turns are adjacent, so every route keeps a training row.
+        turns = ["train", missing[0], "train", *missing[1:], "train", "train"][:5]
+        splits[training] = np.array(deal(data[training], turns))
     return data.assign(split=splits)
 
 
@@ -59,8 +62,11 @@ def deal(data: pd.DataFrame, turns: Sequence[str]) -> list[str]:
     piles = defaultdict(list)
     for key in sorted(labels, key=lambda key: sha256(key.encode()).digest()):
         piles[labels[key][0] if len(labels[key]) == 1 else ""].append(key)
+    rotation = cycle(turns)
     turn_of = {
-        key: turns[place % len(turns)] for pile in piles.values() for place, key in enumerate(pile)
+        key: next(rotation) if len(pile) > 1 else turns[0]
+        for _, pile in sorted(piles.items())
+        for key in pile
     }
     return [turn_of[key] for key in keys]
 
