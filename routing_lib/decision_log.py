@@ -99,6 +99,7 @@ class DecisionLog:
                 "total": pd.DataFrame(totals),
             },
             axis="columns",
+            sort=True,
         )
 
     def _append(self, query: str, fields: dict[str, Any]) -> None:
