@@ -1,0 +1,58 @@
+"""From a model's reply to routes, or to the reason why it holds none."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from langchain_core.messages import AIMessage
+
+ROUTES_KEY = re.compile(r'"routes"\s*:\s*')
+_THOUGHTS = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*", re.DOTALL)
+
+
+class BadReplyError(Exception):
+    """The message never quotes the reply, which may repeat a customer's words."""
+
+
+def read_reply(reply: AIMessage, allowed: list[str], nothing: str) -> list[str]:
+    """The allowed names that the reply gives. An empty list in it stands for `nothing`."""
+    metadata = reply.response_metadata
+    ending = {metadata.get(key) for key in ("finish_reason", "normalized_finish_reason")}
+    if reply.additional_kwargs.get("refusal") or ending & {"refusal", "content_filter"}:
+        raise BadReplyError("the model refused")
+    if ending & {"length", "error"}:
+        raise BadReplyError("the reply was cut off")
+    if not reply.text.strip():
+        raise BadReplyError("the reply is empty")
+    answers = _answers(_THOUGHTS.sub("", reply.text))
+    if not answers:
+        raise BadReplyError('the reply holds no JSON with "routes"')
+    spelling = {name.casefold(): name for name in allowed} | {name: name for name in allowed}
+    choices = []
+    for answer in answers:
+        names = (spelling.get(n) or spelling.get(n.strip().casefold()) for n in answer or [nothing])
+        if known := list(dict.fromkeys(filter(None, names))):
+            choices.append(known)
+    if not choices:
+        raise BadReplyError("the reply names only unknown routes")
+    if any(set(choice) != set(choices[-1]) for choice in choices):
+        raise BadReplyError("the reply holds several answers that disagree")
+    return choices[-1]
+
+
+def _answers(text: str) -> list[list[str]]:
+    """Each value of "routes", whatever fences or prose stand around it."""
+    answers = []
+    for key in ROUTES_KEY.finditer(text):
+        try:
+            value, _ = json.JSONDecoder().raw_decode(text, key.end())
+        except (ValueError, RecursionError):
+            raise BadReplyError("the reply's JSON is broken or cut off") from None
+        names = value if isinstance(value, list) else [value]
+        if not all(isinstance(name, str) for name in names):
+            raise BadReplyError('"routes" in the reply is not a list of names')
+        answers.append(names)
+    return answers

@@ -1,0 +1,213 @@
+"""The router that asks a chat model."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from math import inf
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any, Self
+
+from routing_lib.checks import Context, Labels, check_queries, check_rows
+from routing_lib.decision import Decision
+from routing_lib.errors import InputError, InputTypeError, RoutingError
+from routing_lib.llm.calls import RECORDED_SECONDS, Caller
+from routing_lib.llm.examples import Example, choose_examples
+from routing_lib.llm.logprobs import weigh
+from routing_lib.llm.prompt import Message, Prompt, Question
+from routing_lib.llm.replies import BadReplyError, read_reply
+from routing_lib.router import Router, Routes
+from routing_lib.routes import RouteTable
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+    from langchain_core.messages import AIMessage
+
+
+class LLMRouter(Router):
+    """Asks any LangChain chat model which routes a query needs.
+
+    `deadline` is the seconds that one query may take, retries included. `concurrency` bounds
+    the calls that a batch has under way. `prices` are US dollars for a million input tokens
+    and a million output tokens; without them the cost is unknown.
+    """
+
+    def __init__(
+        self,
+        routes: Routes,
+        model: BaseChatModel,
+        *,
+        default: str | EllipsisType | None = ...,
+        deadline: float = 30.0,
+        concurrency: int = 8,
+        prices: tuple[float, float] | None = None,
+    ) -> None:
+        super().__init__(routes, default=default)
+        if not self.specialists:
+            raise InputError("LLMRouter needs at least one route besides the default.")
+        if not hasattr(model, "ainvoke"):
+            raise InputTypeError(
+                "The model must be a LangChain chat model, such as chat_model(), "
+                f"not {type(model).__name__}."
+            )
+        _check_settings(deadline, concurrency, prices)
+        self.model, self.concurrency, self.prices = model, concurrency, prices
+        self._caller = Caller(model, deadline)
+        self._show(choose_examples(self._route_examples()))
+
+    @property
+    def deadline(self) -> float:
+        return self._caller.deadline
+
+    def fit(self, queries: Iterable[str], labels: Labels) -> Self:
+        """Choose the examples that the prompt shows. It makes no call to the model."""
+        queries, rows = check_rows(queries, labels, self.specialists, self.default)
+        self._show(choose_examples(self._route_examples(), zip(queries, rows, strict=True)))
+        return self
+
+    def messages(self, query: str, context: Context | None = None) -> list[Message]:
+        """What the model would be sent for `query`, as (role, text) pairs."""
+        return self._prompt.question(query, context or {}).messages
+
+    def choose(self, query: str, context: Context) -> Decision:
+        question = self._prompt.question(query, context)
+        try:
+            reply = self._caller.ask(question)
+        except Exception as error:
+            return self._no_reply(error, query)
+        return self._read(reply, question)
+
+    async def achoose(self, query: str, context: Context) -> Decision:
+        question = self._prompt.question(query, context)
+        try:
+            reply = await self._caller.aask(question)
+        except Exception as error:
+            return self._no_reply(error, query)
+        return self._read(reply, question)
+
+    def decide_batch(
+        self, queries: Iterable[str], context: Context | None = None
+    ) -> list[Decision]:
+        variables = copy_context()  # LangChain's callbacks and tracing travel in these
+
+        def decide(query: str) -> Decision:
+            return variables.copy().run(self.decide, query, context)
+
+        with ThreadPoolExecutor(self.concurrency) as pool:
+            return list(pool.map(decide, check_queries(queries)))
+
+    async def adecide_batch(
+        self, queries: Iterable[str], context: Context | None = None
+    ) -> list[Decision]:
+        waiting = enumerate(check_queries(queries))
+        decisions: dict[int, Decision] = {}
+
+        async def work() -> None:
+            for row, query in waiting:
+                decisions[row] = await self.adecide(query, context)
+
+        try:
+            async with asyncio.TaskGroup() as workers:
+                for _ in range(self.concurrency):
+                    workers.create_task(work())
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        return [decisions[row] for row in range(len(decisions))]
+
+    async def aclassify_batch(
+        self, queries: Iterable[str], context: Context | None = None
+    ) -> list[list[str]]:
+        return [self._routes_of(each) for each in await self.adecide_batch(queries, context)]
+
+    def to_state(self) -> dict[str, Any]:
+        """Everything but the route table and the model, so never a key."""
+        return {
+            "examples": [[query, routes] for query, routes in self.examples],
+            "deadline": self.deadline,
+            "concurrency": self.concurrency,
+            "prices": None if self.prices is None else list(self.prices),
+        }
+
+    @classmethod
+    def from_state(
+        cls,
+        table: RouteTable,
+        state: dict[str, Any],
+        *,
+        model: BaseChatModel | None = None,
+        predicates: object = None,
+    ) -> Self:
+        if model is None:
+            raise InputError("A saved LLM router needs its model: load_router(path, model=...).")
+        router = cls(
+            table,
+            model,
+            deadline=state["deadline"],
+            concurrency=state["concurrency"],
+            prices=state["prices"] and tuple(state["prices"]),
+        )
+        router._show([(query, routes) for query, routes in state["examples"]])
+        return router
+
+    def _route_examples(self) -> list[Example]:
+        return [
+            (query, [] if route.name == self.default else [route.name])
+            for route in self.table
+            for query in route.examples
+        ]
+
+    def _show(self, examples: list[Example]) -> None:
+        self.examples = examples
+        self._prompt = Prompt(self.table, examples)
+
+    def _no_reply(self, error: Exception, query: str) -> Decision:
+        if isinstance(error, RoutingError):
+            raise error
+        decision = self._metered(None)
+        decision.outcome, decision.error = "failed", self._caller.describe(error, query)
+        return decision
+
+    def _read(self, reply: AIMessage, question: Question) -> Decision:
+        decision, nothing = self._metered(reply), self._prompt.nothing
+        try:
+            names = read_reply(reply, question.allowed, nothing)
+        except BadReplyError as error:
+            decision.outcome, decision.error = "failed", str(error)
+            return decision
+        decision.routes = [name for name in names if name != nothing]
+        tokens = (reply.response_metadata.get("logprobs") or {}).get("content") or []
+        decision.confidence, decision.scores = weigh(tokens, question.allowed)
+        if self.default is None:
+            decision.scores.pop(nothing, None)
+        return decision
+
+    def _metered(self, reply: AIMessage | None) -> Decision:
+        """A decision with no routes yet, and what the call used as far as that is known."""
+        decision = Decision([], llm_calls=1, input_tokens=None, output_tokens=None, cost=None)
+        if reply is None:
+            return decision
+        headers = reply.response_metadata.get("headers", {})
+        decision.seconds = float(headers.get(RECORDED_SECONDS, 0))
+        if usage := reply.usage_metadata:
+            read, written = usage["input_tokens"], usage["output_tokens"]
+            decision.input_tokens, decision.output_tokens = read, written
+            if self.prices:
+                decision.cost = (read * self.prices[0] + written * self.prices[1]) / 1e6
+        return decision
+
+
+def _check_settings(deadline: object, concurrency: object, prices: object) -> None:
+    if not isinstance(deadline, int | float) or not 0 < deadline < inf:
+        raise InputError(f"The deadline must be a positive number of seconds, not {deadline!r}.")
+    if not isinstance(concurrency, int) or concurrency < 1:
+        raise InputError(f"The concurrency must be a whole number from 1, not {concurrency!r}.")
+    if prices is not None and not (
+        isinstance(prices, tuple | list)
+        and len(prices) == 2
+        and all(isinstance(price, int | float) and price >= 0 for price in prices)
+    ):
+        raise InputError(
+            f"The prices must be dollars for a million (input, output) tokens, not {prices!r}."
+        )
