@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import matplotlib
 import numpy as np
@@ -178,7 +179,7 @@ def test_llm_rows_keep_their_order_across_batches_and_a_repeated_index():
 
 def test_displays_name_the_model_and_escape_text():
     router = Scripted(LABELS, llm_calls=1, seconds=1.5)
-    router.model_name = "<tiny>"
+    router.model = SimpleNamespace(model_name="<tiny>")
     result = compare({"<b>": router}, SPLIT)
     assert "LLM in <b>: <tiny>" in str(result)
     assert "1.50 s" in str(result)

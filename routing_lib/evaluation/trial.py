@@ -51,6 +51,9 @@ def shared_default(routers: Collection[Router]) -> str:
 def models_of(router: Router) -> list[str]:
     """The names of the chat models that a router or its stages may call."""
     names = [name for stage in getattr(router, "stages", ()) for name in models_of(stage)]
-    if name := getattr(router, "model_name", None):
-        names.append(str(name))
+    model = getattr(router, "model", None)
+    # LangChain's clients keep the name under one or the other.
+    name = getattr(model, "model_name", None) or getattr(model, "model", None)
+    if isinstance(name, str):
+        names.append(name)
     return list(dict.fromkeys(names))
