@@ -9,6 +9,7 @@ from typing import Any
 
 from routing_lib.errors import InputError
 from routing_lib.routes import Route, RouteTable
+from routing_lib.text import fold
 
 _TABLE_KEYS = ("version", "default", "extends", "routes")
 _ROUTE_KEYS = ("description", "keywords", "examples", "patterns")
@@ -51,12 +52,19 @@ def _extend(base: RouteTable, data: dict[str, Any]) -> RouteTable:
         if not isinstance(fields, dict):
             raise InputError(f"The route {name!r} must be a section: [routes.{name}].")
         _check_keys(fields, _ROUTE_KEYS, f"in [routes.{name}]")
+        for key, value in fields.items():
+            if isinstance(value, dict):
+                raise InputError(f"{key!r} in [routes.{name}] must be a value, not a section.")
         routes[name] = _merge(routes.get(name, Route(name)), Route(name, **fields))
     if not routes:
         raise InputError("There are no routes. Add a section such as [routes.billing].")
     default = data.get("default", base.default or False)
     if default is not False and not isinstance(default, str):
         raise InputError(f"'default' must be a route's name, or false for none, not {default!r}.")
+    if default and default not in routes:
+        for name in routes:
+            if fold(name) == fold(default).strip():
+                raise InputError(f"The default is {default!r}, but its route is spelt {name!r}.")
     version = str(data["version"]) if "version" in data else None
     return RouteTable(list(routes.values()), None if default is False else default, version)
 

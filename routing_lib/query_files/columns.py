@@ -17,6 +17,7 @@ _USUAL_NAMES = {
     ],
     "label": [
         "routes route",
+        "labeltext labelname",  # beside a numeric "label"
         "label intent category labels intents categories",
         "class topic department team queue",
     ],

@@ -6,6 +6,7 @@ import json
 import warnings
 from contextlib import suppress
 from os import PathLike, fspath
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from routing_lib.decision_log import DecisionLog
@@ -13,8 +14,9 @@ from routing_lib.errors import InputError
 from routing_lib.query_files.columns import Column, name_key, unique_names
 from routing_lib.query_files.labels import parse_labels
 from routing_lib.query_files.records import read_records
-from routing_lib.query_files.sources import STDIN, read_lines, shown_name
+from routing_lib.query_files.sources import read_lines, shown_name
 from routing_lib.routes import RouteTable
+from routing_lib.text import fold
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,12 +56,12 @@ def read_queries(
     names = [name_key(name) if name_key(name) in ("split", "kind") else name for name in data]
     data.columns = pd.Index(unique_names(names, taken=["query", "routes"]))
     if "split" in data:
-        data["split"] = data["split"].map(lambda part: part.lower() if type(part) is str else part)
+        data["split"] = data["split"].map(lambda s: fold(s).strip() if type(s) is str else s)
     return pd.concat([pd.DataFrame({"query": queries, "routes": labels}), data], axis="columns")
 
 
 def _is_decision_log(path: str) -> bool:
-    if path != STDIN:
+    if Path(path).is_file():  # a pipe can be read only once
         with suppress(ValueError, AttributeError, StopIteration):
             first = json.loads(next(line for line in read_lines(path, "utf-8") if line.strip()))
             return bool(first.keys() >= {"format", "routes", "outcome", "stage"})

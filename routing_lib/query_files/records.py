@@ -37,7 +37,7 @@ class Record(NamedTuple):
         if query is None or type(query) is int:
             query = "" if query is None else str(query)
         check_query(query, f"{self.where}: The query")
-        return str(query).strip()
+        return str(query)
 
 
 def read_records(path: str, columns: Sequence[Column], encoding: str) -> Iterator[Record]:
@@ -143,8 +143,15 @@ def _json_records(name: str, lines: Iterator[str], columns: Sequence[Column]) ->
             raise InputError(f'{where}: Each row must be an object, such as {{"query": …}}.')
         if not keys or not all(key in fields for key in keys):
             keys = [column.find(fields, where) for column in columns]
-        others = {key: value for key, value in fields.items() if key not in keys}
-        yield Record(where, [fields[key] for key in keys], others)
+        others = {key: _tidy(value) for key, value in fields.items() if key not in keys}
+        yield Record(where, [_tidy(fields[key]) for key in keys], others)
+
+
+def _tidy(value: Any) -> Any:
+    """Text as a CSV cell would give it. pandas cannot hold the half of an emoji that JSON can."""
+    if not isinstance(value, str):
+        return value
+    return value.encode(errors="replace").decode().replace("\r\n", "\n").strip()
 
 
 def _json_values(name: str, lines: Iterator[str]) -> Iterator[tuple[str, Any]]:
@@ -160,6 +167,8 @@ def _json_values(name: str, lines: Iterator[str]) -> Iterator[tuple[str, Any]]:
                 f"{name}, line {number + error.lineno - 1}: This is not JSON ({error.msg}). "
                 "JSON Lines has one whole object a line."
             ) from error
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{name}, line {number}: {error}.") from error
         if is_array:
             yield from ((f"{name}, item {place}", item) for place, item in enumerate(value, 1))
         else:

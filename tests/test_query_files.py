@@ -1,0 +1,222 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+import tracemalloc
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from openpyxl import Workbook
+
+from routing_lib import Decision, DecisionLog, InputError, Route, RouteTable, read_queries
+from routing_lib.query_files import stream_queries
+
+ROWS = [
+    ["I was charged twice", "billing"],
+    ['Hi, it says "error 7"; why?', "tech_support"],
+    ["Charged twice\nand it crashes", "billing|tech_support"],
+    ["NA", "general"],
+    ["0042", "billing"],
+    ["Où est ma facture ?", "billing"],
+    ["It froze", "tech_support"],
+]
+QUERIES = [query for query, _ in ROWS]
+CLEAN = {"query": QUERIES, "routes": [label.split("|") for _, label in ROWS]}
+
+
+def delimited(header=("query", "routes"), rows=ROWS, **dialect):
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n", **dialect).writerows([header, *rows])
+    return text.getvalue()
+
+
+def with_labels(label):
+    return delimited(rows=[*ROWS[:2], [QUERIES[2], label], *ROWS[3:]])
+
+
+def write(folder, name, text):
+    (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return folder / name
+
+
+OBJECTS = [{"Text": query, "Intent": label.split("|")} for query, label in ROWS]
+JSON_LINES = "".join(json.dumps(row) + "\n" for row in OBJECTS)
+SAME_AS_CLEAN = {
+    "clean.csv": delimited(),
+    "mark.csv": "\ufeff" + delimited(quoting=csv.QUOTE_ALL),
+    "semicolons.csv": delimited(delimiter=";"),
+    "hint.csv": "sep=;\n" + delimited(delimiter=";"),
+    "tabs.tsv": delimited(delimiter="\t"),
+    "tabs.txt": delimited(delimiter="\t"),
+    "pipes.csv": delimited(delimiter="|"),
+    "crlf.CSV": delimited().replace("\n", "\r\n"),
+    "old_mac.csv": delimited().replace("\n", "\r"),
+    "empty_rows.csv": "\n" + delimited(rows=[[], *ROWS[:3], ["", " "], *ROWS[3:], []]),
+    "title.csv": "Messages\nExported 1 May, 09:00, all queues\n\n" + delimited(delimiter=";"),
+    "names.csv": delimited([" Utterance", "CATEGORY "]),
+    "padded.csv": delimited(["", "text", "label", ""], [["", f" {q} ", r, ""] for q, r in ROWS]),
+    "joined.csv": delimited(rows=ROWS[:3]) + "\ufeff" + delimited(rows=ROWS[3:]),
+    "commas.csv": with_labels("billing, tech_support"),
+    "semicolon_labels.csv": with_labels("billing; tech_support;"),
+    "pandas_list.csv": with_labels("['billing', 'tech_support']"),
+    "pandas_array.csv": with_labels("['billing' 'tech_support']"),
+    "bare_list.csv": with_labels("[billing, tech_support]"),
+    "spelling.csv": with_labels(" BILLING | Tech  Support|billing").replace("general", "General"),
+    "lines.jsonl": JSON_LINES,
+    "windows.jsonl": "\ufeff" + JSON_LINES.replace("\n", "\r\n\r\n").replace("\\n", "\\r\\n"),
+    "no_suffix": JSON_LINES,
+    "array.json": json.dumps(OBJECTS, indent=2),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*is the header")
+@pytest.mark.parametrize("name", SAME_AS_CLEAN)
+def test_each_way_of_saving_gives_the_clean_result(tmp_path, name):
+    path = write(tmp_path, name, SAME_AS_CLEAN[name])
+    assert read_queries(path).to_dict("list") == CLEAN
+    assert list(stream_queries(path)) == [QUERIES]
+
+
+def test_excel_is_read_as_it_is_shown(tmp_path):
+    book = Workbook()
+    book.active.append(["Notes about this export"])
+    sheet = book.create_sheet("Tickets")
+    for row in [["Tickets, May"], [], ["Message", "Label"], *ROWS]:
+        sheet.append(row)
+    sheet["A6"] = "Charged twice_x000D_\nand it crashes"
+    sheet["A8"], sheet["A8"].number_format = 42, "0000"
+    book.save(path := tmp_path / "t.xlsx")
+    assert read_queries(path).to_dict("list") == CLEAN
+
+    sheet["A4"] = "#NAME?"
+    book.save(path)
+    with pytest.raises(InputError, match="sheet 'Tickets', row 4: This row has no query"):
+        read_queries(path)
+
+    book.copy_worksheet(sheet)
+    book.save(path)
+    with pytest.raises(InputError, match=r"'Tickets', 'Tickets Copy'.* all hold queries"):
+        read_queries(path)
+
+
+REFUSED = [
+    ("t.csv", "text,label\nhi,a\n\nbye,\n", "row 4: This query has no label"),
+    ("t.csv", "text,label\nhi,a\n,b\n", "row 3: This row has no query"),
+    ("t.csv", "text,label\nhi, there,a\n", "row 2: There are more cells"),
+    ("t.csv", "text,label,\nhi, there,a\n", "row 2: There are more cells"),
+    ("t.csv", 'text,label\nok,a\n"hi,a\nbye,b\n', "row 3: A cell has a stray quotation"),
+    ("t.csv", 'text,label\nhi,"Returns, refunds"\n', "row 2: .* could be one label or 2"),
+    ("t.csv", "text,intent,category\nhi,a,b\n", "row 1: .*'intent', 'category'.*label_column"),
+    ("t.csv", "text,text,label\nhi,ho,b\n", "row 1: 2 columns are named 'text'"),
+    ("t.csv", "hi,a\nbye,b\n", "row 1: There is no query column"),
+    ("t.csv", "text,label\n" + "x" * 100_001 + ",a", "row 2: The query has 100,001"),
+    ("t.csv", "text,label\n", "no queries"),
+    ("t.csv", b"text,label\n" + b"hi,a\n" * 5000 + b"caf\xe9,a", "line 5002: This is not utf-8"),
+    ("t.jsonl", '{"text": "hi", "label": "a"}\n{"text": "cut', "line 2: This is not JSON"),
+    ("t.jsonl", '{"text": "hi", "label": "a"}\n{"text": "ho"}', "line 2: There is no label"),
+    ("t.jsonl", '{"text": ["hi"], "label": "a"}', "line 1: The query must be a string"),
+    ("t.jsonl", '{"text": "hi", "label": {"a": 1}}', "line 1: The label .* is not a name"),
+    ("t.jsonl", '"hi"', "line 1: Each row must be an object"),
+    ("t.xlsx", "text,label", "damaged"),
+    ("t.xls", "", "Save it as CSV"),
+]
+
+
+@pytest.mark.parametrize(("name", "text", "message"), REFUSED, ids=[case[2] for case in REFUSED])
+def test_an_unusable_row_is_named_with_its_file(tmp_path, name, text, message):
+    with pytest.raises(InputError, match=f"{name}.*{message}"):
+        read_queries(write(tmp_path, name, text))
+
+
+def test_named_columns_and_encoding_and_the_other_columns(tmp_path):
+    text = "ID;Query;Kunde schreibt;Abteilung;Split\n007;q;Grüße;Büro;Train \n"
+    path = write(tmp_path, "t.csv", text.encode("cp1252"))
+    data = read_queries(
+        path, query_column="kunde schreibt", label_column="Abteilung", encoding="cp1252"
+    )
+    assert data.to_dict("records") == [
+        {"query": "Grüße", "routes": ["Büro"], "ID": "007", "Query": "q", "split": "train"}
+    ]
+
+
+def test_a_route_table_settles_spelling_and_commas(tmp_path):
+    path = write(tmp_path, "t.csv", 'text,label\na,"returns, refunds"\nb,tech support\n')
+    table = RouteTable([Route("Returns, refunds"), Route("tech_support")])
+    assert list(read_queries(path, routes=table).routes) == [["Returns, refunds"], ["tech_support"]]
+
+
+def test_json_numbers_empty_lists_and_cut_emoji(tmp_path):
+    text = '{"text": 42, "label": 0}\n{"text": "hi \\ud83d", "label": []}'
+    data = read_queries(write(tmp_path, "t.jsonl", text))
+    assert data.to_dict("list") == {"query": ["42", "hi ?"], "routes": [["0"], []]}
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=60)
+@given(
+    st.lists(st.text("ab,;|\t\n\"'{[é =").map(str.strip).filter(bool), min_size=1),
+    st.sampled_from(",;\t"),
+)
+def test_whatever_pandas_writes_comes_back(tmp_path_factory, queries, delimiter):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    pd.DataFrame({"text": queries, "label": "a"}).to_csv(path, sep=delimiter)
+    assert list(read_queries(path)["query"]) == queries
+
+
+def test_a_log_gives_corrections_and_sure_decisions_and_reports_the_rest(tmp_path):
+    log = DecisionLog(tmp_path / "log.jsonl", log_text=True)
+    log.record("sure", Decision(["billing"], stage="llm"))
+    log.correct("wrong", "orders")
+    log.record("wrong", Decision(["billing"], stage="tfidf"))
+    log.record("unsure", Decision(["billing"], "unsure", stage="tfidf"))
+    log.record("failed", Decision(["general"], "failed", stage="llm"))
+    with pytest.warns(UserWarning, match="2 of 5 lines give no label"):
+        data = read_queries(log.path)
+    assert dict(zip(data["query"], data["routes"], strict=True)) == {
+        "sure": ["billing"],
+        "wrong": ["orders"],
+    }
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Question, is it in stock?", "", '"Quoted" start', "NA"],
+        ["message", "a,b"],
+        ['{"error": 7} is what I get', "hello"],
+    ],
+)
+def test_plain_text_keeps_every_line(tmp_path, lines):
+    path = write(tmp_path, "t.txt", "\ufeff" + "\r\n".join(lines) + "\r\n")
+    assert list(stream_queries(path)) == [lines]
+
+
+def test_a_single_column_keeps_its_commas(tmp_path):
+    path = write(tmp_path, "t.csv", 'Text\nHi, there; you\n"two\nlines"\n')
+    assert list(stream_queries(path)) == [["Hi, there; you", "two\nlines"]]
+
+
+def test_rows_above_an_unlabelled_header_are_reported(tmp_path):
+    with pytest.warns(UserWarning, match="Row 2 is the header"):
+        assert list(stream_queries(write(tmp_path, "t.csv", "May\nid,text\n1,hi"))) == [["hi"]]
+
+
+def test_standard_input_can_be_a_table():
+    code = "from routing_lib.query_files import *; print(*stream_queries('-'))"
+    run = subprocess.run(
+        [sys.executable, "-c", code], input=b"id,text\n1,hi\n", capture_output=True
+    )
+    assert run.stdout.strip() == b"['hi']"
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.txt"])
+def test_streaming_holds_a_small_part_of_the_file(tmp_path, name):
+    path = write(tmp_path, name, "id,text\n" + f"1,{'word ' * 1000}\n" * 4000)
+    tracemalloc.start()
+    count = sum(map(len, stream_queries(path)))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert count == 4000
+    assert peak < path.stat().st_size / 5
