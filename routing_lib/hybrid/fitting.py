@@ -1,0 +1,211 @@
+"""Learn from held-out rows whose votes count, and which answers are in doubt."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from itertools import chain
+
+import numpy as np
+
+from routing_lib.checks import Context
+from routing_lib.decision import Decision
+from routing_lib.hybrid import votes
+from routing_lib.hybrid.adviser import Adviser
+from routing_lib.hybrid.panel import RULE, UNFITTED_RELIABILITY, Panel, case_of
+from routing_lib.hybrid.report import FitReport
+from routing_lib.hybrid.stages import fitted, learns
+from routing_lib.hybrid.thresholds import HeldOut
+from routing_lib.router import Router
+from routing_lib.text import fold
+
+FOLDS = 5
+ENOUGH_ROWS = 750
+"""No more folds are fitted once this many rows have been held out."""
+MOST_ROWS = 5_000
+FEWEST_ROWS = 10
+ENOUGH_MISTAKES = 5
+
+
+@dataclass
+class Case:
+    """A labelled row, and what each local stage said of it without having seen it."""
+
+    query: str
+    label: set[str]
+    said: dict[int, Decision]
+
+    def is_right(self, routes: list[str]) -> bool:
+        return set(routes) == self.label
+
+
+def hold_out(
+    stages: Sequence[Router], queries: list[str], labels: list[list[str]], most: int, refit: bool
+) -> list[Case]:
+    cases: list[Case] = []
+    refit = refit and any(map(learns, stages))
+    for rows in _folds(queries, labels, FOLDS if refit else 1):
+        if len(cases) >= min(most, ENOUGH_ROWS):
+            break
+        rest = sorted(set(range(len(queries))) - set(rows))
+        if not rows or (refit and not rest):
+            continue
+        training = [queries[row] for row in rest], [labels[row] for row in rest]
+        rows = rows[: most - len(cases)]
+        texts = [queries[row] for row in rows]
+        said = [(fitted(s, *training) if refit else s).decide_batch(texts) for s in stages]
+        for row, *decisions in zip(rows, *said, strict=True):
+            cases.append(Case(queries[row], set(labels[row]), dict(enumerate(decisions))))
+    return [case for case in cases if all(d.stage != RULE for d in case.said.values())]
+
+
+def learn_panel(panel: Panel, cases: list[Case], report: FitReport) -> Panel:
+    """Put the best stage in the lead, then weigh the others' votes in turn."""
+
+    def merit(number: int) -> tuple[bool, int]:
+        states_confidence = any(case.said[number].confidence is not None for case in cases)
+        right = (case.is_right(panel.routes_of(number, case.said[number])) for case in cases)
+        return states_confidence, sum(right)
+
+    lead = max(range(len(panel.stages)), key=merit)
+    outcomes = defaultdict(list)
+    for case in cases:
+        routes = panel.routes_of(lead, case.said[lead])
+        outcomes[case_of(case.query, routes)].append(case.is_right(routes))
+    reliability = {
+        name: (sum(outcomes[name]) + 2 * prior) / (len(outcomes[name]) + 2)
+        for name, prior in UNFITTED_RELIABILITY.items()
+    }
+    panel = replace(panel, lead=lead, reliability=reliability, weights=[1.0] * len(panel.stages))
+    for number, stage in enumerate(panel.stages):
+        if number == lead:
+            continue
+        before, cast = answers(panel, cases), []
+        for case, answer in zip(cases, before, strict=True):
+            if routes := panel.routes_of(number, case.said[number]):
+                voted, backs = panel.chance(answer, routes)
+                cast.append((voted, set(routes) <= case.label if backs else case.is_right(routes)))
+        panel.weights[number] = weight = votes.learn_weight(cast)
+        fixed, broken = _changes(cases, before, answers(panel, cases))
+        helps = weight > 1 and fixed >= broken
+        panel.weights[number] = _judged(stage, weight, helps, fixed, broken, len(cases), report)
+    return panel
+
+
+def answers(panel: Panel, cases: list[Case]) -> list[Decision]:
+    return [panel.combine(case.query, case.said) for case in cases]
+
+
+def held_out(panel: Panel, cases: list[Case]) -> HeldOut:
+    given = answers(panel, cases)
+    return HeldOut(
+        np.array([answer.confidence or 0.0 for answer in given]),
+        np.array([case.is_right(a.routes) for case, a in zip(cases, given, strict=True)]),
+        np.array([not case.label for case in cases]),
+        max(getattr(stage, "out_of_scope_share", None) or 0.0 for stage in panel.stages),
+    )
+
+
+def choose_threshold(
+    rows: HeldOut, budget: float | None, target: float | None, report: FitReport
+) -> float:
+    limit = 1.0 if budget is None else rows.for_budget(budget)
+    threshold = limit
+    if target is not None:
+        needed = rows.for_target(target)
+        threshold = min(limit, target if needed is None else needed)
+        report.target_met = threshold == needed
+        if needed is None:
+            best = rows.accuracy(rows.candidates)[1].max()
+            cause = f"the most that these rows can vouch for is {best:.1%}"
+        else:
+            cause = f"it would put {rows.share(np.array([needed]))[0][0]:.1%} of traffic in doubt"
+        if not report.target_met:
+            report.notes.append(f"The target of {target:.1%} is not met: {cause}.")
+    at = np.array([threshold])
+    report.share_in_doubt, report.share_at_most = (float(x[0]) for x in rows.share(at))
+    report.local_accuracy, report.local_accuracy_at_least = (float(x[0]) for x in rows.accuracy(at))
+    return threshold
+
+
+def doubtful(
+    panel: Panel, cases: list[Case], threshold: float, count: int
+) -> list[tuple[Case, Decision]]:
+    """Up to `count` rows on which to try the costly stages: those in doubt, then the least sure."""
+    pairs = sorted(
+        zip(cases, answers(panel, cases), strict=True), key=lambda pair: _hash(pair[0].query)
+    )
+    pairs.sort(key=lambda pair: round(max(threshold, pair[1].confidence or 0.0), 4))
+    return pairs[: min(count, max(len(pairs) // 2, FEWEST_ROWS))]
+
+
+def learn_adviser(
+    adviser: Adviser,
+    trials: list[tuple[Case, Decision]],
+    context_for: Callable[[str, Decision], Context],
+    report: FitReport,
+) -> None:
+    """Ask `adviser` about each row, weigh its vote, and count the vote into the row's answer."""
+    asked = adviser.map(lambda t: adviser.ask(t[0].query, context_for(t[0].query, t[1])), trials)
+    report.llm_calls += sum(vote.llm_calls for vote in asked)
+    replies = [(*t, v) for t, v in zip(trials, asked, strict=True) if v.outcome != "failed"]
+    if len(replies) < FEWEST_ROWS:
+        cause = next((f" {vote.error}" for vote in asked if vote.error), "")
+        report.notes.append(
+            f"{adviser.stage.name}: too few answers to judge it, so it has the last word.{cause}"
+        )
+        return
+    cases, before = [case for case, _, _ in replies], [answer for _, answer, _ in replies]
+    cast = [(answer, case, adviser.routes_of(vote)) for case, answer, vote in replies]
+    adviser.weight = weight = votes.learn_weight(
+        [
+            (votes.chance(a, routes, adviser.default), case.is_right(routes))
+            for a, case, routes in cast
+        ]
+    )
+    after = [copy(answer) for answer in before]
+    for answer, (_, _, vote) in zip(after, replies, strict=True):
+        adviser.count(answer, vote)
+    fixed, broken = _changes(cases, before, after)
+    mistakes = sum(not case.is_right(a.routes) for case, a in zip(cases, before, strict=True))
+    helps = weight > 1 and (fixed > broken or (fixed == broken and mistakes < ENOUGH_MISTAKES))
+    adviser.weight = _judged(adviser.stage, weight, helps, fixed, broken, len(cases), report)
+    if helps:
+        for _, answer, vote in replies:
+            adviser.count(answer, vote)
+
+
+def _changes(cases: list[Case], before: list[Decision], after: list[Decision]) -> tuple[int, int]:
+    moves = [
+        case.is_right(new.routes) - case.is_right(old.routes)
+        for case, old, new in zip(cases, before, after, strict=True)
+    ]
+    return moves.count(1), moves.count(-1)
+
+
+def _judged(
+    stage: Router, weight: float, helps: bool, fixed: int, broken: int, rows: int, report: FitReport
+) -> float:
+    verdict = f"its vote multiplies the odds by {weight:.3g}" if helps else "left out"
+    report.notes.append(f"{stage.name}: {verdict} (fixed {fixed} and broke {broken} of {rows:,}).")
+    if not helps:
+        report.left_out.append(stage.name)
+    return weight if helps else 1.0
+
+
+def _folds(queries: list[str], labels: list[list[str]], count: int) -> list[list[int]]:
+    """Deal each route's rows to the folds in turn, duplicates together, then shuffle each fold."""
+    twins = defaultdict(list)
+    for row, query in enumerate(queries):
+        if query.strip():
+            twins[_hash(query)].append(row)
+    dealt = sorted(twins, key=lambda key: (sorted(labels[twins[key][0]]), key))
+    return [
+        list(chain.from_iterable(twins[key] for key in sorted(dealt[fold_::count])))
+        for fold_ in range(count)
+    ]
+
+
+def _hash(query: str) -> bytes:
+    return sha256(ascii(fold(query).split()).encode()).digest()
