@@ -70,6 +70,8 @@ class Guard:
 
 def report(name: str, error: Exception) -> str:
     """Log the traceback, and give the one line that goes into the output."""
+    if getattr(error, "status_code", None) == 401:  # the provider's message may quote the key
+        error = PermissionError("The provider refused the key.")
     logger.warning("%s failed", name, exc_info=error)
     return f"{type(error).__name__}: {error}"
 

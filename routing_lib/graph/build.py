@@ -39,7 +39,7 @@ def build_graph(
     before_route: Hook | None = None,
     extract_entities: Extractor | None = None,
     log: "DecisionLog | None" = None,
-    prices: Prices | None = None,
+    prices: Prices = None,
 ) -> CompiledStateGraph[State, None, Input, Output]:
     """Route a `query` or `messages`, run the chosen specialists at once, and give one `answer`.
 
@@ -53,12 +53,13 @@ def build_graph(
         before_route: Changes each `Handoff`, or returns another, before its specialist gets it.
         extract_entities: A function of the query, in place of `find_entities`.
         log: Gets each decision, and each person's choice as a correction.
-        prices: For each answering model's name, US dollars a million input and output tokens.
+        prices: US dollars for a million (input, output) tokens of the answering model, or a dict
+            of such pairs by model name.
     """
     routing = RouterNode(router, log)
     specialists = _one_for_each_route(router, specialists)
     _check_options(timeout, before_route=before_route, extract_entities=extract_entities)
-    prices = prices or {}
+    _check_prices(prices)
     nodes = {route: _node_name(route) for route in specialists}
 
     builder = StateGraph(State, input_schema=Input, output_schema=Output)
@@ -100,7 +101,7 @@ class ToSpecialists(Node):
         nodes = [self.nodes[route] for route in state["routes"]]
         if len(nodes) < 2:
             return nodes[0] if nodes else END
-        shared = {key: state[key] for key in ("turn", "routes", "decision", "messages")}  # type: ignore[literal-required]
+        shared = {key: state[key] for key in ("turn", "routes", "decision", "messages")}
         return [Send(node, shared) for node in nodes]
 
 
@@ -125,6 +126,17 @@ def _check_options(timeout: object, **functions: object) -> None:
     for name, function in functions.items():
         if function is not None and not callable(function):
             raise InputTypeError(f"{name} must be a function, not {type(function).__name__}.")
+
+
+def _check_prices(prices: Prices) -> None:
+    for price in prices.values() if isinstance(prices, Mapping) else [prices]:
+        match price:
+            case None | [int() | float(), int() | float()]:
+                pass
+            case _:
+                raise InputError(
+                    f"A price is dollars for a million (input, output) tokens, not {price!r}."
+                )
 
 
 def _node_name(route: str) -> str:

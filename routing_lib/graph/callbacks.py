@@ -13,7 +13,8 @@ from langgraph.constants import TAG_NOSTREAM
 
 from routing_lib.graph.state import Usage, total
 
-Prices = Mapping[str, tuple[float, float]]
+Price = tuple[float, float]
+Prices = Price | Mapping[str, Price] | None
 
 
 class Meter(BaseCallbackHandler):
@@ -46,7 +47,9 @@ class Meter(BaseCallbackHandler):
 
     def usage(self, seconds: float, prices: Prices) -> Usage:
         calls = [
-            _usage_of(self.replies.get(run), prices.get(model))
+            _usage_of(
+                self.replies.get(run), prices.get(model) if isinstance(prices, Mapping) else prices
+            )
             for run, model in self.models.copy().items()
         ]
         return total(calls, seconds)
@@ -56,7 +59,7 @@ class Meter(BaseCallbackHandler):
             raise TimeoutError("The customer has had a reply, so this work must stop.")
 
 
-def _usage_of(reply: AIMessage | None, price: tuple[float, float] | None) -> Usage:
+def _usage_of(reply: AIMessage | None, price: Price | None) -> Usage:
     usage = Usage(seconds=0.0, llm_calls=1, input_tokens=None, output_tokens=None, cost=None)
     if reply and reply.usage_metadata:
         read = usage["input_tokens"] = reply.usage_metadata["input_tokens"]

@@ -1,0 +1,7 @@
+"""Two example applications: Lumora's support desk, and a clinic's booking flow."""
+
+from desk.agents import make_agents
+from desk.clinic import booking_flow
+from desk.shop import Shop
+
+__all__ = ["Shop", "booking_flow", "make_agents"]

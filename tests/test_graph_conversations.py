@@ -1,0 +1,319 @@
+"""Streaming, escalation, conversations, and life inside other graphs."""
+
+import asyncio
+import operator
+import subprocess
+import sys
+import threading
+from collections import defaultdict
+from pathlib import Path
+from typing import Annotated
+
+import pytest
+from graph_parts import (
+    PATIENCE,
+    ROUTES,
+    FixedRouter,
+    NamedRouter,
+    ScriptedModel,
+    both_ways,
+    broken,
+    desk,
+    saying,
+    thread,
+)
+from langchain.agents import create_agent
+from langchain_core.messages import AIMessage, AIMessageChunk
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import Command, interrupt
+from pydantic import BaseModel, ValidationError
+
+from routing_lib import Decision, DecisionLog, InputError, router_node
+
+
+class TalkativeRouter(NamedRouter):
+    def choose(self, query, context):
+        saying('{"routes": "JSON"}').invoke(query)
+        return super().choose(query, context)
+
+
+def stream(graph, query):
+    return [
+        item for _, item in graph.stream({"query": query}, stream_mode="messages", subgraphs=True)
+    ]
+
+
+def astream(graph, query):
+    async def collect():
+        items = graph.astream({"query": query}, stream_mode="messages", subgraphs=True)
+        return [item async for _, item in items]
+
+    return asyncio.run(collect())
+
+
+def talkative_desk():
+    return desk(
+        {"billing": create_agent(saying("It is refunded.")), "faq": saying("Within 30 days.")},
+        TalkativeRouter(ROUTES),
+        before_route=lambda handoff: saying("JSON").invoke("?") and None,
+    )
+
+
+@pytest.mark.parametrize("collect", [stream, astream])
+def test_tokens_stream_under_their_route_and_the_routers_never_do(collect):
+    items, tokens = collect(talkative_desk(), "billing faq"), defaultdict(list)
+    for message, metadata in items:
+        if isinstance(message, AIMessageChunk) and message.text:
+            tokens[metadata["route"]].append(message.text)
+    assert tokens == {"billing": ["It ", "is ", "refunded."], "faq": ["Within ", "30 ", "days."]}
+    assert not any("JSON" in message.text for message, _ in items)
+
+
+def test_the_routers_tokens_stay_out_of_astream_events():
+    async def collect():
+        events = talkative_desk().astream_events({"query": "faq"})
+        return [
+            e["data"]["chunk"].text async for e in events if e["event"] == "on_chat_model_stream"
+        ]
+
+    assert "".join(asyncio.run(collect())) == "Within 30 days."
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [("billing", "It is refunded."), ("tech_support", "tech_support got tech_support")],
+)
+def test_a_lone_answer_streams_once(query, text):
+    assert "".join(message.text for message, _ in stream(talkative_desk(), query)) == text
+
+
+def test_a_token_arrives_while_its_specialist_is_still_working():
+    arrived = threading.Event()
+    graph = desk({"faq": lambda _: saying("Early").invoke("?") and str(arrived.wait(PATIENCE))})
+    texts = []
+    for message, _ in graph.stream({"query": "faq"}, stream_mode="messages"):
+        arrived.set()
+        texts.append(message.text)
+    assert "".join(texts) == "EarlyTrue"
+
+
+@pytest.fixture
+def graph():
+    return desk(checkpointer=InMemorySaver())
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("query", "why", "candidates"),
+    [("hmm faq", "unsure", ["faq", "billing"]), ("boom", "the router is down", ["general"])],
+)
+def test_a_person_routes_what_the_router_cannot(run, query, why, candidates, tmp_path):
+    log = DecisionLog(tmp_path / "log.jsonl", log_text=True)
+    graph = desk(checkpointer=InMemorySaver(), log=log)
+    paused = run(graph, {"query": query}, thread())
+    [asked] = paused["__interrupt__"]
+    assert (asked.value["query"], asked.value["candidates"]) == (query, candidates)
+    assert why in asked.value["why"] and "colleague" in paused["answer"]
+    output = run(graph, Command(resume=["tech_support", "faq", "faq"]), thread())
+    assert list(output["responses"]) == output["routes"] == ["tech_support", "faq"]
+    assert [each["event"] for each in output["events"]][:3] == ["routed", "escalated", "resolved"]
+    assert len(log.read()) == 2
+    assert log.labelled()["routes"].tolist() == [["tech_support", "faq"]]
+
+
+@pytest.mark.parametrize("choice", ["biling", [], ["faq", "biling"], 3, {"route": "faq"}])
+def test_a_wrong_choice_is_refused_and_can_be_made_again(graph, choice):
+    graph.invoke({"query": "hmm"}, thread())
+    with pytest.raises(ValidationError):
+        graph.invoke(Command(resume=choice), thread())
+    assert graph.get_state(thread()).interrupts
+    assert graph.invoke(Command(resume="faq"), thread())["answer"] == "faq got hmm"
+
+
+def test_a_repeated_resume_neither_answers_twice_nor_settles_the_next_escalation(graph):
+    graph.invoke({"query": "hmm"}, thread())
+    graph.invoke(Command(resume="faq"), thread())
+    assert len(graph.invoke(Command(resume="billing"), thread())["messages"]) == 2
+    assert "__interrupt__" in graph.invoke({"query": "hmm again"}, thread())
+
+
+def test_a_resume_in_a_new_process(tmp_path):
+    path = str(tmp_path / "threads.sqlite")
+    program = """
+import sys
+from graph_parts import desk, thread
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.types import Command
+with SqliteSaver.from_conn_string(sys.argv[1]) as saver:
+    graph = desk({"faq": lambda h: f"{h.query} {h.context} {len(h.history)}"}, checkpointer=saver)
+    print(graph.invoke(Command(resume="faq"), thread())["answer"])
+"""
+    with SqliteSaver.from_conn_string(path) as saver:
+        graph = desk(checkpointer=saver)
+        graph.invoke({"query": "billing"}, thread())
+        graph.invoke({"query": "hmm", "context": {"customer": "ada"}}, thread())
+    resumed = subprocess.run(
+        [sys.executable, "-c", program, path],
+        cwd=Path(__file__).parent,
+        capture_output=True,
+        text=True,
+    )
+    assert (resumed.stdout, resumed.stderr) == ("hmm {'customer': 'ada'} 2\n", "")
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "more", [{"query": "tech_support"}, {"messages": [("user", "tech_support")]}]
+)
+def test_a_message_on_a_paused_thread_joins_the_escalation(run, more):
+    router = FixedRouter(ROUTES, Decision(["billing"], "unsure"))
+    specialist = {"faq": lambda handoff: f"{handoff.query} {handoff.context}"}
+    graph = desk(specialist, router, checkpointer=InMemorySaver())
+    run(graph, {"query": "hmm", "context": {"vip": 1}}, thread())
+    router.decision = Decision(["tech_support"])
+    [asked] = run(graph, more, thread())["__interrupt__"]
+    assert asked.value["query"] == "hmm\ntech_support"
+    assert asked.value["candidates"] == ["billing", "tech_support"]
+    output = run(graph, Command(resume="faq"), thread())
+    texts = [message.text for message in output["messages"]]
+    assert texts == ["hmm", "tech_support", "hmm\ntech_support {'vip': 1}"]
+
+
+def test_bad_input_on_a_paused_thread_keeps_the_escalation(graph):
+    graph.invoke({"query": "hmm"}, thread())
+    assert "limit" in graph.invoke({"query": "x" * 100_001}, thread())["errors"]["input"]
+    assert graph.invoke(Command(resume="faq"), thread())["answer"] == "faq got hmm"
+
+
+@both_ways
+@pytest.mark.parametrize("query", ["hmm faq", "boom"])
+def test_with_no_checkpointer_the_default_route_answers_and_says_why(run, query):
+    output = run(desk({"general": lambda _: "Front desk."}), {"query": query})
+    assert (output["answer"], output["routes"]) == ("Front desk.", ["general"])
+    assert "no checkpointer" in output["escalation"]["why"]
+
+
+def test_without_escalation_the_best_guess_stands():
+    graph = desk(checkpointer=InMemorySaver(), escalate=False)
+    assert graph.invoke({"query": "hmm faq"}, thread())["answer"] == "faq got hmm faq"
+
+
+@both_ways
+def test_a_specialist_can_interrupt_without_its_sibling_running_twice(run):
+    calls = []
+    specialists = {
+        "billing": lambda _: interrupt("Approve?"),
+        "faq": lambda _: calls.append(1) or "Yes.",
+    }
+    graph = desk(specialists, checkpointer=InMemorySaver())
+    assert run(graph, {"query": "billing faq"}, thread())["__interrupt__"][0].value == "Approve?"
+    output = run(graph, Command(resume="Approved."), thread())
+    assert (output["answer"], calls) == ("Billing: Approved.\n\nFaq: Yes.", [1])
+
+
+@both_ways
+def test_each_turn_starts_clean(run):
+    specialists = {"billing": broken, "tech_support": lambda handoff: f"{handoff.context}"}
+    graph = desk(specialists, checkpointer=InMemorySaver())
+    run(graph, {"query": "billing faq", "context": {"priority": "urgent"}}, thread())
+    output = run(graph, {"messages": [("user", "tech_support")]}, thread())
+    assert (output["responses"], output["errors"]) == ({"tech_support": "{}"}, {})
+    assert [each["event"] for each in output["events"]] == ["routed", "answered"]
+
+
+def test_specialists_see_the_history_even_when_a_cached_reply_repeats():
+    seen, cached = [], AIMessage("Yes.", id="same")
+    model = ScriptedModel(script=lambda messages: seen.append([m.text for m in messages]) or cached)
+    graph = desk({"faq": model}, checkpointer=InMemorySaver())
+    for query in ("faq", "faq", "faq 3"):
+        graph.invoke({"query": query}, thread())
+    assert seen[-1] == ["faq", "Yes.", "faq", "Yes.", "faq 3"]
+
+
+def test_a_refused_message_does_not_spoil_the_thread(graph):
+    with pytest.raises(InputError):
+        graph.invoke({"messages": [("user", "x" * 100_001)]}, thread())
+    assert graph.invoke({"query": "faq"}, thread())["answer"] == "faq got faq"
+
+
+def test_follow_ups_stay_and_a_change_of_topic_moves(graph):
+    queries = [
+        "billing",
+        "yes please",
+        "it's A-3391",
+        "faq",
+        "Who won the football last night, then?",
+    ]
+    routes = [graph.invoke({"query": query}, thread())["routes"] for query in queries]
+    assert routes == [["billing"], ["billing"], ["billing"], ["faq"], ["general"]]
+
+
+def test_a_router_with_a_confidence_is_told_the_last_routes_and_has_the_last_word():
+    router = FixedRouter(ROUTES, Decision(["billing"]))
+    graph = desk(router=router)
+    messages = graph.invoke({"query": "a refund"})["messages"]
+    router.decision = Decision([], confidence=0.9)
+    assert graph.invoke({"messages": [*messages, ("user", "a joke")]})["routes"] == ["general"]
+    assert router.contexts == [{}, {"previous_routes": ["billing"]}]
+
+
+class Outer(MessagesState):
+    answer: str
+    events: Annotated[list, operator.add]
+
+
+def around(inner):
+    builder = StateGraph(Outer).add_node("greet", lambda _: {"events": [{"event": "greeted"}]})
+    builder.add_node("desk", inner).add_edge(START, "greet").add_edge("greet", "desk")
+    return builder.compile(InMemorySaver())
+
+
+@both_ways
+def test_as_a_subgraph_it_doubles_nothing_and_keeps_follow_ups(run):
+    outer = around(desk())
+    for text in ("billing", "yes"):
+        output = run(outer, {"messages": [("user", text)]}, thread())
+    assert [m.text for m in output["messages"]] == [
+        "billing",
+        "billing got billing",
+        "yes",
+        "billing got yes",
+    ]
+    assert [each["event"] for each in output["events"]] == ["greeted", "routed", "answered"] * 2
+
+
+def test_as_a_subgraph_it_escalates_through_its_parents_checkpointer():
+    outer = around(desk())
+    assert "__interrupt__" in outer.invoke({"messages": [("user", "hmm")]}, thread())
+    with pytest.raises(ValidationError):
+        outer.invoke(Command(resume="biling"), thread())
+    assert outer.invoke(Command(resume="faq"), thread())["answer"] == "faq got hmm"
+
+
+def test_a_subgraph_with_its_own_memory_keeps_an_escalation_past_a_new_message():
+    router = FixedRouter(ROUTES, Decision([], "unsure"))
+    outer = around(desk(router=router, checkpointer=True))
+    outer.invoke({"messages": [("user", "hmm")]}, thread())
+    router.decision = Decision(["billing"])
+    assert "__interrupt__" in outer.invoke({"messages": [("user", "hello?")]}, thread())
+    assert outer.invoke(Command(resume="faq"), thread())["answer"] == "faq got hmm\nhello?"
+
+
+def test_a_new_message_does_not_lose_a_request_that_awaits_approval():
+    graph = desk({"billing": lambda _: interrupt("Approve?")}, checkpointer=InMemorySaver())
+    graph.invoke({"query": "billing"}, thread())
+    assert graph.invoke({"query": "faq"}, thread())["__interrupt__"][0].value == "Approve?"
+    assert graph.invoke(Command(resume="Approved."), thread())["routes"] == ["billing", "faq"]
+
+
+@both_ways
+def test_the_router_node_writes_only_what_the_state_has(run):
+    class Ticket(BaseModel):
+        query: str
+        routes: list[str] = []
+
+    builder = StateGraph(Ticket).add_node(router_node(NamedRouter(ROUTES)))
+    output = run(builder.add_edge(START, "router").compile(), {"query": "faq"})
+    assert output == {"query": "faq", "routes": ["faq"]}
