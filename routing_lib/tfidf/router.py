@@ -1,0 +1,179 @@
+"""The TF-IDF router as callers see it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, replace
+from numbers import Real
+from types import EllipsisType
+from typing import Any, Self
+
+import numpy as np
+
+from routing_lib.checks import Context, Labels, check_queries, check_query, check_rows
+from routing_lib.decision import Decision
+from routing_lib.errors import InputError
+from routing_lib.router import Choice, Router, Routes
+from routing_lib.routes import Route, RouteTable
+from routing_lib.tfidf.follow_ups import previous_routes, topic_words
+from routing_lib.tfidf.lexicon import MASS, Lexicon
+from routing_lib.tfidf.messages import Found, read_message
+from routing_lib.tfidf.model import Judge, Model, Reading, chance
+from routing_lib.tfidf.words import split_words, word_spans
+
+_QUERIES_AT_ONCE = 10_000
+_EVIDENCE_WORDS = 5
+_CLEAR_CHANGE = 0.6  # the confidence that it takes to leave the previous turn's specialist
+_SHORTEST_NEW_TOPIC = 4  # words; an out-of-scope message of fewer is taken for a reply
+
+
+class TfidfRouter(Router):
+    """Routes by word weights that it learns from labelled queries, or from the routes alone.
+
+    `out_of_scope_share` is the part of live traffic that is expected to fit no route.
+    """
+
+    def __init__(
+        self,
+        routes: Routes = (),
+        *,
+        default: str | EllipsisType | None = ...,
+        out_of_scope_share: float = 0.2,
+    ) -> None:
+        super().__init__(routes, default=default)
+        if not isinstance(out_of_scope_share, Real) or not 0 <= out_of_scope_share < 1:
+            raise InputError(
+                f"out_of_scope_share must be at least 0 and below 1, not {out_of_scope_share!r}."
+            )
+        self.out_of_scope_share = float(out_of_scope_share)
+        self._routes_from_labels = not self.specialists
+        self._names = list(self.specialists)
+        self._model: Model | None = None
+
+    def fit(self, queries: Iterable[str], labels: Labels) -> Self:
+        """Learn afresh from these rows and from the routes' own text."""
+        from routing_lib.tfidf.training import train  # only fitting needs scikit-learn
+
+        known = None if self._routes_from_labels else self.specialists
+        queries, rows = check_rows(queries, labels, known, self.default)
+        table = self.table
+        if self._routes_from_labels:
+            names = sorted({name for row in rows for name in row})
+            described_default = [route for route in table if route.name == self.default]
+            table = replace(table, routes=[*map(Route, names), *described_default])
+        model = train(table, queries, rows, self.out_of_scope_share)
+        self.table = table
+        self._names, self._model = list(self.specialists), model
+        return self
+
+    def classify(self, query: str, context: Context | None = None) -> list[str]:
+        # Explaining takes several times as long as routing, so the usual case skips it.
+        if context is None:
+            check_query(query)
+            model, words = self._model or self._fitted(), split_words(query)
+            if 0 < len(words) <= model.judge.usual_length:
+                return self._named(model.read(query, words))
+        return super().classify(query, context)
+
+    def classify_batch(
+        self, queries: Iterable[str], context: Context | None = None
+    ) -> list[list[str]]:
+        if context is not None:
+            return super().classify_batch(queries, context)
+        queries, model = check_queries(queries), self._fitted()
+        routes: list[list[str]] = []
+        for start in range(0, len(queries), _QUERIES_AT_ONCE):
+            texts = queries[start : start + _QUERIES_AT_ONCE]
+            words = [w if len(w) <= model.judge.usual_length else [] for w in map(split_words, texts)]
+            routes += [
+                self._named(reading) if reading else self.classify(text)
+                for text, reading in zip(texts, model.read_many(texts, words), strict=True)
+            ]
+        return routes
+
+    def choose(self, query: str, context: Context) -> Decision:
+        model, words = self._fitted(), split_words(query)
+        found = read_message(model, query, words) if words else Found({}, 1.0, -np.inf)
+        parts = {self._names[route]: part for route, part in found.parts.items()}
+        decision = Decision(
+            list(parts),
+            confidence=found.confidence,
+            scores=self._scores(model.lexicon, model.judge, found, words),
+            evidence={self._names[r]: _evidence(model.lexicon, r, p) for r, p in found.parts.items()},
+            parts=parts,
+        )
+        previous = [name for name in previous_routes(context) if name in self.specialists]
+        if previous and _is_reply(query, decision, previous):
+            return Decision(previous, scores=decision.scores, stage="follow_up")
+        return decision
+
+    async def achoose(self, query: str, context: Context) -> Choice:
+        if self._model is None or len(query) > 1_000:
+            return await super().achoose(query, context)
+        return self.choose(query, context)  # quicker than handing it to a thread
+
+    def to_state(self) -> dict[str, Any]:
+        model = self._fitted()
+        return {
+            "out_of_scope_share": self.out_of_scope_share,
+            "routes_from_labels": self._routes_from_labels,
+            "judge": asdict(model.judge),
+            "lexicon": model.lexicon.to_state(),
+        }
+
+    @classmethod
+    def from_state(cls, table: RouteTable, state: Mapping[str, Any], **_: Any) -> Self:
+        router = cls(table, out_of_scope_share=state["out_of_scope_share"])
+        router._routes_from_labels = state["routes_from_labels"]
+        lexicon = Lexicon.from_state(state["lexicon"], len(router.specialists))
+        router._model = Model(lexicon, Judge(**state["judge"]))
+        return router
+
+    def _fitted(self) -> Model:
+        if self._model is None:
+            self.fit([], [])
+        assert self._model is not None
+        return self._model
+
+    def _named(self, reading: Reading) -> list[str]:
+        if reading.scope >= 0:
+            return [self._names[route] for route in reading.routes]
+        return self._routes_of(Decision([])) if self.default is None else [self.default]
+
+    def _scores(
+        self, lexicon: Lexicon, judge: Judge, found: Found, words: list[str]
+    ) -> dict[str, float]:
+        """Each route's chance of being wanted, judged on the part of the query that is its best."""
+        scores = np.zeros(len(self._names))
+        for part in map(split_words, found.parts.values()) if found.parts else [words]:
+            totals = lexicon.total(part)
+            logits = totals[: len(scores)] * (judge.sharpness / (totals[MASS] + 0.01) ** 0.5)
+            odds = np.exp(logits - logits.max())
+            scores = np.maximum(scores, odds / odds.sum())
+        if len(found.parts) > 1:  # keep the order of the scores that of the routes
+            ranked = list(found.parts)
+            scores[ranked] = np.maximum(np.sort(scores[ranked])[::-1], 0)
+        return dict(zip(self._names, (scores * chance(found.scope)).tolist(), strict=True))
+
+
+def _evidence(lexicon: Lexicon, route: int, part: str) -> list[str]:
+    """The words of `part` that add most to the route's score, as they were typed."""
+    part = part[:2_000]
+    words = split_words(part)
+    scores = lexicon.look_up([words])[:, route].tolist()
+    pairs = scores[len(words) :]
+    weights: dict[str, float] = {}
+    for place, (start, end) in enumerate(word_spans(part)):
+        weights[part[start:end]] = scores[place] + (pairs[place] + pairs[place + 1]) / 2
+    ranked = sorted(weights, key=lambda word: -weights[word])[:_EVIDENCE_WORDS]
+    return [word for word in ranked if weights[word] > max(0, weights[ranked[0]] / 5)]
+
+
+def _is_reply(query: str, decision: Decision, previous: list[str]) -> bool:
+    topic = topic_words(query)
+    if not topic:
+        return True
+    if decision.routes and set(decision.routes) <= set(previous):
+        return False  # it stays anyway, and on its own evidence
+    clear = (decision.confidence or 0) >= _CLEAR_CHANGE
+    if decision.routes:
+        return not clear and len(topic) < 2 * _SHORTEST_NEW_TOPIC
+    return not clear or len(topic) < _SHORTEST_NEW_TOPIC

@@ -1,0 +1,121 @@
+"""Learning the lexicon: TF-IDF features and one linear SVM for each route."""
+
+import warnings
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import normalize
+from sklearn.svm import LinearSVC
+
+from routing_lib.tfidf import lexicon as column
+from routing_lib.tfidf.lexicon import Floats, Ints, Lexicon, rounded
+from routing_lib.tfidf.words import letter_grams, word_pairs
+
+Term = TypeVar("Term", bound=Hashable)
+
+PAIR_WEIGHT = 0.5
+IDENTITY_WEIGHT = 0.3  # of a word's unit vector; its n-grams have the rest
+SVM_C = 2.0
+MAX_CELLS = 20_000_000  # terms of one kind, times routes: it bounds the model's size
+TOL=0.1
+NB=0
+
+class Corpus:
+    """The training rows, counted once, from which a lexicon can be learnt on any subset."""
+
+    def __init__(self, queries: Sequence[list[str]], labels: Any) -> None:
+        """`labels` is a sparse matrix: a column for each route, then one for the default."""
+        self.labels = labels
+        limit = max(20_000, MAX_CELLS // labels.shape[1])
+        pairs = [list(word_pairs(words)) for words in queries]
+        self.words = _number(queries, 2, limit)
+        self.pairs = _number(pairs, 2 + len(self.words), limit)
+        size = 2 + len(self.words) + len(self.pairs)
+        self.is_word = np.arange(size) < 2 + len(self.words)
+        self.is_word[column.UNSEEN_PAIR] = False
+        self.counts = _count(queries, self.words, size) + _count(pairs, self.pairs, size)
+        self.firsts = _count([words[:1] for words in queries], self.words, size)
+        self.lasts = _count([words[-1:] for words in queries], self.words, size)
+
+        grams = [[], [], *map(letter_grams, self.words)] + [[]] * len(self.pairs)
+        self.grams = _number(grams, 1, limit)
+        spelling = _count(grams, self.grams, 1 + len(self.grams))
+        self.gram_idf = _idf(spelling.T @ _totals(self.counts > 0), len(queries))
+        spelling = normalize(spelling @ sparse.diags_array(self.gram_idf))
+        identity = sparse.diags_array(np.where(self.is_word, IDENTITY_WEIGHT, 1.0))
+        self.vectors = sparse.hstack([spelling * _SPELLING_WEIGHT, identity], format="csr")
+
+    def learn(self, chosen: Ints) -> Lexicon:
+        counts, labels = self.counts[chosen], self.labels[chosen]
+        frequency = _totals(counts > 0)
+        weight = _idf(frequency, len(chosen)) * np.where(self.is_word, 1.0, PAIR_WEIGHT)
+        weight /= 4  # keeps every cell within 16 bits
+        features = normalize(counts @ sparse.diags_array(weight)) @ self.vectors
+
+        routes = labels.shape[1] - 1
+        rows = np.zeros((len(weight), 2 * routes + column.SHARED_COLUMNS), np.float32)
+        gram_rows = np.zeros((len(self.gram_idf), routes + 2), np.float32)
+        gram_rows[:, -1] = rounded((self.gram_idf / 4) ** 2)
+        for route, coefficients in _fit_svms(features, labels):
+            place = route if route < routes else column.OTHER
+            rows[:, place] = rounded(self.vectors @ coefficients * weight)
+            gram_scores = coefficients[: len(self.gram_idf)] * self.gram_idf / 4
+            gram_rows[:, route] = rounded(gram_scores * _SPELLING_WEIGHT)
+
+        mass = rounded(weight**2)
+        seen = ((counts > 0).T @ labels[:, :routes]).tocoo()
+        rows[seen.row, routes + seen.col] = rounded(mass[seen.row] * seen.data / (seen.data + 1))
+        rows[:, column.MASS] = mass
+        rows[:, column.WORD_MASS] = mass * self.is_word
+        rows[:, column.NEW_WORD] = mass * (frequency == 0) * self.is_word
+        rows[:, column.NEW_PAIR] = mass * (frequency == 0) * ~self.is_word
+        usual = len(chosen) / max(frequency[self.is_word].sum(), 1)
+        for place, edges in [(column.OPENS, self.firsts), (column.CLOSES, self.lasts)]:
+            share = (_totals(edges[chosen]) + 2 * usual) / (frequency + 2)
+            rows[:, place] = rounded(np.log(share / usual).clip(-3, 3))
+        return Lexicon(self.words, self.pairs, rows, self.grams, gram_rows)
+
+
+_SPELLING_WEIGHT = (1 - IDENTITY_WEIGHT**2) ** 0.5
+
+
+def _fit_svms(features: Any, labels: Any) -> Iterable[tuple[int, Floats]]:
+    """Each route against the rest, scaled so that no evidence scores 0 and a clear case 2."""
+    # A heavy empty row that is in no route pins every intercept at -1, so it can be dropped.
+    features = sparse.vstack([features, sparse.csr_array((1, features.shape[1]))], format="csr")
+    importance = np.append(np.ones(labels.shape[0]), 1e6)
+    svm = LinearSVC(C=SVM_C, dual=True, tol=TOL, intercept_scaling=0.1, random_state=0)
+    for route, members in enumerate(labels.T.tolil().rows):
+        if members:
+            target = np.zeros(len(importance), bool)
+            target[members] = True
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                svm.fit(features, target, sample_weight=importance)
+            yield route, svm.coef_[0]
+
+
+def _number(documents: Iterable[Iterable[Term]], first: int, limit: int) -> dict[Term, int]:
+    common = Counter(chain.from_iterable(documents)).most_common(limit)
+    return {term: number for number, (term, _) in enumerate(common, first)}
+
+
+def _count(documents: Sequence[Sequence[Term]], numbers: dict[Term, int], size: int) -> Any:
+    columns = np.array([numbers.get(term, -1) for terms in documents for term in terms], np.int32)
+    rows = np.repeat(np.arange(len(documents), dtype=np.int32), [len(terms) for terms in documents])
+    kept = columns >= 0
+    cells = (np.ones(kept.sum()), (rows[kept], columns[kept]))
+    return sparse.csr_array(cells, shape=(len(documents), size))
+
+
+def _totals(matrix: Any) -> Floats:
+    return np.asarray(matrix.sum(axis=0), dtype=float)
+
+
+def _idf(frequency: Floats, rows: int) -> Floats:
+    idf: Floats = np.log((rows + 1) / (np.minimum(frequency, rows) + 1)) + 1
+    return idf
