@@ -26,6 +26,7 @@ from langchain.agents import create_agent
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel, ValidationError
@@ -137,6 +138,19 @@ def test_a_repeated_resume_neither_answers_twice_nor_settles_the_next_escalation
     graph.invoke(Command(resume="faq"), thread())
     assert len(graph.invoke(Command(resume="billing"), thread())["messages"]) == 2
     assert "__interrupt__" in graph.invoke({"query": "hmm again"}, thread())
+
+
+def test_a_late_resume_by_id_leaves_a_later_escalation_waiting(tmp_path):
+    async def converse():
+        async with AsyncSqliteSaver.from_conn_string(str(tmp_path / "threads.sqlite")) as saver:
+            graph = desk(checkpointer=saver)
+            [asked] = (await graph.ainvoke({"query": "hmm"}, thread()))["__interrupt__"]
+            choice = Command(resume={asked.id: "faq"})
+            assert (await graph.ainvoke(choice, thread()))["answer"] == "faq got hmm"
+            await graph.ainvoke({"query": "hmm again"}, thread())
+            assert "__interrupt__" in await graph.ainvoke(choice, thread())
+
+    asyncio.run(converse())
 
 
 def test_a_resume_in_a_new_process(tmp_path):
