@@ -85,7 +85,7 @@ def test_keywords_alone_settle_one_clause_and_pass_on_the_rest():
 
 def test_single_batch_and_async_calls_agree():
     hybrid = HybridRouter([KeywordRouter(KEYWORDS), Guesser(), Oracle()]).fit(*traffic(300))
-    queries = [" ", *traffic(80, seed=1)[0], "", "3 billing sales 0.5 refund"]
+    queries = [" ", *traffic(80, seed=1)[0], "", "3 billing sales 0.35 refund"]
 
     async def one_by_one():
         return await asyncio.gather(*map(hybrid.adecide, queries))

@@ -13,7 +13,7 @@ from routing_lib.checks import Context
 from routing_lib.decision import Decision
 from routing_lib.hybrid import votes
 from routing_lib.hybrid.adviser import Adviser
-from routing_lib.hybrid.panel import RULE, UNFITTED_RELIABILITY, Panel, case_of
+from routing_lib.hybrid.panel import RULE, UNFITTED_RELIABILITY, UNFITTED_WEIGHT, Panel, case_of
 from routing_lib.hybrid.report import FitReport
 from routing_lib.hybrid.stages import fitted, learns
 from routing_lib.hybrid.thresholds import HeldOut
@@ -86,6 +86,10 @@ def learn_panel(panel: Panel, cases: list[Case], report: FitReport) -> Panel:
             if routes := panel.routes_of(number, case.said[number]):
                 voted, backs = panel.chance(answer, routes)
                 cast.append((voted, set(routes) <= case.label if backs else case.is_right(routes)))
+        if not cast:
+            panel.weights[number] = UNFITTED_WEIGHT
+            report.notes.append(f"{stage.name}: found no route in these rows, so it is unjudged.")
+            continue
         panel.weights[number] = weight = votes.learn_weight(cast)
         fixed, broken = _changes(cases, before, answers(panel, cases))
         helps = weight > 1 and fixed >= broken

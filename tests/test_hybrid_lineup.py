@@ -1,0 +1,116 @@
+"""The hybrid with the library's own routers as its stages, and the real client on loopback."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from fake_provider import HANG, FakeProvider, error
+
+from routing_lib import (
+    DecisionLog,
+    HybridRouter,
+    KeywordRouter,
+    LLMRouter,
+    SetupError,
+    TfidfRouter,
+    load_router,
+    read_queries,
+    read_routes,
+)
+from routing_lib.hybrid.breaker import FAILURES_TO_OPEN
+
+DATASETS = Path(__file__).parent.parent / "datasets"
+ROUTES = read_routes(DATASETS / "support.toml")
+DATA = read_queries(DATASETS / "support.csv")
+TRAIN = DATA[DATA["split"] == "train"].iloc[::15]
+QUERIES = DATA[DATA["split"] == "validation"]["query"].tolist()[::6]
+
+
+def timeless(decisions):
+    return [decision.to_dict() | {"seconds": 0} for decision in decisions]
+
+
+def always_asking(model, **options):
+    stages = [KeywordRouter(ROUTES), TfidfRouter(ROUTES), LLMRouter(ROUTES, model, **options)]
+    hybrid = HybridRouter(stages)
+    hybrid.threshold = 1.1
+    return hybrid
+
+
+@pytest.fixture(scope="module")
+def local():
+    # TF-IDF takes its routes from the labels, so the keywords may know only some of them.
+    keyword = KeywordRouter(ROUTES.routes[:2])
+    return HybridRouter([keyword, TfidfRouter()]).fit(TRAIN["query"], TRAIN["routes"])
+
+
+def test_fit_finds_the_routes_and_puts_the_least_sure_in_doubt(local):
+    assert set(local.specialists) == {route.name for route in ROUTES} - {"general"}
+    for decision in local.decide_batch(QUERIES):
+        assert (decision.outcome == "unsure") == (decision.confidence < local.threshold)
+
+
+def test_threads_batches_and_pickled_copies_decide_alike(local):
+    with ThreadPoolExecutor(4) as pool:
+        threaded = timeless(pool.map(local.decide, QUERIES))
+    assert timeless(pickle.loads(pickle.dumps(local)).decide_batch(QUERIES)) == threaded
+
+
+def test_a_saved_local_hybrid_decides_alike_and_holds_no_training_query(local, tmp_path):
+    local.save(tmp_path / "model")
+    assert timeless(load_router(tmp_path / "model").decide_batch(QUERIES)) == timeless(
+        local.decide_batch(QUERIES)
+    )
+    assert local.to_state()["examples"] == []
+
+
+def test_a_saved_hybrid_sends_the_same_prompts_and_decides_alike(tmp_path):
+    with FakeProvider() as provider:
+        hybrid = always_asking(provider.model(), concurrency=1)
+        hybrid.fit(TRAIN["query"], TRAIN["routes"], max_llm_calls=0)
+        hybrid.threshold = 0.5
+        hybrid.save(tmp_path / "model")
+        loaded = load_router(tmp_path / "model", model=provider.model())
+        assert timeless(hybrid.decide_batch(QUERIES)) == timeless(loaded.decide_batch(QUERIES))
+    half = len(provider.requests) // 2
+    assert half
+    assert provider.requests[:half] == provider.requests[half:]
+    assert loaded.report == hybrid.report
+
+
+def test_the_llm_chooses_from_a_shortlist_and_sees_near_examples():
+    with FakeProvider() as provider:
+        decision = always_asking(provider.model()).decide("Please send me an invoice for March")
+    [request] = provider.requests
+    schema = request["response_format"]["json_schema"]["schema"]
+    allowed = schema["properties"]["routes"]["items"]["enum"]
+    assert "billing" in allowed
+    assert len(allowed) < len(ROUTES)
+    assert "last month's invoice" in request["messages"][-3]["content"]
+    assert (decision.stage, decision.llm_calls, decision.tokens) == ("llm", 1, 110)
+
+
+def test_only_the_first_requests_wait_for_a_provider_that_hangs():
+    with FakeProvider(HANG) as provider:
+        hybrid = always_asking(provider.model(), deadline=0.1, concurrency=1)
+        decisions = hybrid.decide_batch(["I was charged twice"] * 30)
+    assert sum(decision.llm_calls for decision in decisions) == FAILURES_TO_OPEN
+    assert all(d.routes == ["billing"] and d.outcome == "unsure" and d.error for d in decisions)
+
+
+def test_a_wrong_key_is_loud():
+    with FakeProvider(error(401, "Incorrect API key")) as provider, pytest.raises(SetupError):
+        always_asking(provider.model()).classify("I was charged twice")
+
+
+def test_a_hybrid_can_be_refitted_on_its_own_log(local, tmp_path):
+    log = DecisionLog(tmp_path / "log.jsonl", log_text=True)
+    for query, decision in zip(QUERIES, local.decide_batch(QUERIES), strict=True):
+        log.record(query, decision)
+        if decision.outcome == "unsure":
+            log.correct(query, "faq")
+    rows = read_queries(log.path)
+    assert rows["query"].tolist() == QUERIES
+    refitted = HybridRouter([TfidfRouter(ROUTES)]).fit(rows["query"], rows["routes"])
+    assert refitted.report.held_out_rows == len(QUERIES)
