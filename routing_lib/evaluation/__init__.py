@@ -5,6 +5,7 @@ from routing_lib.evaluation.comparison import Comparison, compare
 from routing_lib.evaluation.display import format_seconds
 from routing_lib.evaluation.measures import PairedTest, interval
 from routing_lib.evaluation.splits import add_split
+from routing_lib.evaluation.suspects import suspect_labels
 
 __all__ = [
     "COLOURS",
@@ -16,4 +17,5 @@ __all__ = [
     "format_seconds",
     "interval",
     "new_chart",
+    "suspect_labels",
 ]
