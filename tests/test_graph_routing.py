@@ -326,3 +326,8 @@ def test_the_join_stands_in_for_a_failed_synthesizer(run, synthesizer):
     output = run(desk(synthesizer=synthesizer), {"query": "billing faq"})
     assert output["answer"] == desk().invoke({"query": "billing faq"})["answer"]
     assert list(output["errors"]) == ["synthesizer"]
+
+
+def test_the_graph_describes_its_input_and_output():
+    assert set(desk().get_input_jsonschema()["properties"]) == {"query", "context", "messages"}
+    assert "answer" in desk().get_output_jsonschema()["properties"]

@@ -2,11 +2,12 @@
 
 import operator
 from time import time
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any
 
 from langchain_core.messages import AnyMessage
 from langgraph.channels import EphemeralValue
 from langgraph.graph import add_messages
+from typing_extensions import TypedDict  # before Python 3.12, Pydantic reads only this one
 
 Event = dict[str, Any]
 Update = dict[str, Any]
