@@ -152,3 +152,7 @@ def test_five_thousand_keywords_and_the_longest_query():
     routes = [Route(f"r{n}", keywords=[f"part {n}x{k}" for k in range(10)]) for n in range(500)]
     router = pickle.loads(pickle.dumps(KeywordRouter(routes)))
     assert router.classify("part " * 19_990 + "499x9") == ["r499"]
+
+
+def test_a_tower_of_accents_is_cut_before_it_is_sorted():
+    assert tokenize("x" + "\u0301\u0316" * 49_000) == tokenize("x" + "\u0301\u0316" * 15)

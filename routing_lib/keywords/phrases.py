@@ -1,5 +1,6 @@
 """Finding whole words and phrases, in time that does not depend on how many there are."""
 
+import re
 from collections.abc import Iterable
 
 import regex
@@ -11,28 +12,24 @@ from routing_lib.text import UNSPACED, fold
 _BY_CHARACTER = UNSPACED + r"\p{Hangul}"
 
 
-def _token_pattern(letter: str, other_tokens: str = "") -> regex.Pattern[str]:
-    return regex.compile(
-        rf"""
-        [\s_]*+ (?: (?<={letter}) [-‐] (?={letter}) )?     # "log-in" is "log in"
+def _token_pattern(letter: str, other_tokens: str = "") -> str:
+    return rf"""(?x)
+        [\s_]* (?: [-‐] (?<={letter}.) (?={letter}) )?     # "log-in" is "log in"
         (?: (
             [a-z] (?: \+\+ | [+\#] (?!{letter}) )          # C++ and C# are not C
-          | {letter}++ (?: (?<=\d) [.,] \d++               # 1,500 is not 500
-                         | (?<=n) 't \b )*+                # "can't" is not "can"
+          | {letter}+ (?: [.,] (?<=\d.) \d+                # 1,500 is not 500
+                        | 't (?<=n't) \b )*                # "can't" is not "can"
           | (?<={letter}) ' (?: s|m|d|ll|re|ve ) \b        # "I'm" holds no size M
           | (?<!{letter}|\.) \. (?=[a-z])                  # the dot of .NET
           {other_tokens}
           | [^.]
         ) | \. | $ )                                       # any other dot is the empty token
-        """,
-        regex.VERBOSE | regex.V1,
-    )
+    """
 
 
-_ASCII_TOKEN = _token_pattern("[a-z0-9]")  # the same tokens, sooner
-_TOKEN = _token_pattern(
-    rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_BY_CHARACTER}]]", rf"| [{_BY_CHARACTER}] \p{{M}}*+"
-)
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_BY_CHARACTER}]]"
+_TOKEN = regex.compile(_token_pattern(_LETTER, rf"| [{_BY_CHARACTER}] \p{{M}}*"), regex.V1)
+_ASCII_TOKEN = re.compile(_token_pattern("[a-z0-9]"), re.ASCII)  # the same tokens, sooner
 # Soft hyphens, joiners, emoji styles and skin tones, and signs that would fold into letters.
 _IGNORED = regex.compile(r"[[\p{Cf}\p{Variation_Selector}\p{Emoji_Modifier}™℠]--\u200b]", regex.V1)
 

@@ -53,7 +53,7 @@ def read_queries(
         )
     labels = parse_labels([(r.where, r.values[1]) for r in records], routes or RouteTable())
     data = pd.DataFrame([record.others for record in records], index=range(len(records)))
-    names = [name_key(name) if name_key(name) in ("split", "kind") else name for name in data]
+    names = [name_key(n) if name_key(n) in ("split", "kind") else n for n in data.columns]
     data.columns = pd.Index(unique_names(names, taken=["query", "routes"]))
     if "split" in data:
         data["split"] = data["split"].map(lambda s: fold(s).strip() if type(s) is str else s)
