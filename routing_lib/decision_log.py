@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 FORMAT = 1
 PERSON = "person"
 """The `stage` of a correction."""
+FROM_CONTEXT = ("rule", "follow_up")
+"""The stages that decide from the context and not from the text. In a hybrid they are final."""
 
 _MEASURES = ["confidence", "seconds", "llm_calls", "input_tokens", "output_tokens", "cost"]
 
@@ -58,13 +60,13 @@ class DecisionLog:
     def labelled(self) -> pd.DataFrame:
         """Rows to fit on: for each query, its last correction or else its last sure decision.
 
-        What a rule decided is left out, since it follows from the context and not from the text.
+        What was decided from the context is left out, since the text does not bear it out.
         """
         lines = self.read()
         if len(lines) and lines["query"].isna().all():
             raise InputError(f"{self.path} holds no queries: log them with log_text=True.")
         sure = lines["outcome"].isin(["matched", "out_of_scope", "corrected"])
-        rows = lines[sure & lines["query"].notna() & (lines["stage"] != "rule")]
+        rows = lines[sure & lines["query"].notna() & ~lines["stage"].isin(FROM_CONTEXT)]
         rows = rows.sort_values("stage", key=lambda stage: stage == PERSON, kind="stable")
         rows = rows.drop_duplicates("query", keep="last").sort_index()
         return rows[["query", "routes", "stage"]].reset_index(drop=True)

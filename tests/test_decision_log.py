@@ -40,6 +40,7 @@ def test_labelled_prefers_people_and_skips_guesses_and_rules(log):
     log.record("c", Decision(["billing"], "unsure"))
     log.record("d", Decision(["general"], "failed"))
     log.record("e", Decision(["sales"], stage="rule"))
+    log.record("yes please", Decision(["sales"], stage="follow_up"))
     assert log.labelled().to_numpy().tolist() == [
         ["a", ["sales"], "person"],
         ["b", ["orders"], "tfidf"],

@@ -99,6 +99,13 @@ def test_only_the_first_requests_wait_for_a_provider_that_hangs():
     assert all(d.routes == ["billing"] and d.outcome == "unsure" and d.error for d in decisions)
 
 
+def test_a_follow_up_stays_with_its_specialist_at_no_cost():
+    with FakeProvider() as provider:
+        hybrid = always_asking(provider.model())
+        decision = hybrid.decide("yes please", {"previous_routes": ["orders"]})
+    assert (decision.routes, decision.outcome, provider.requests) == (["orders"], "matched", [])
+
+
 def test_a_wrong_key_is_loud():
     with FakeProvider(error(401, "Incorrect API key")) as provider, pytest.raises(SetupError):
         always_asking(provider.model()).classify("I was charged twice")

@@ -7,10 +7,11 @@ from typing import TypeVar
 
 from routing_lib.checks import Context
 from routing_lib.decision import Decision
+from routing_lib.decision_log import FROM_CONTEXT
 from routing_lib.errors import SetupError
 from routing_lib.hybrid import votes
 from routing_lib.hybrid.breaker import Breaker
-from routing_lib.hybrid.panel import RULE, add_usage, adopt, specialists_in
+from routing_lib.hybrid.panel import add_usage, adopt, specialists_in
 from routing_lib.router import Router
 
 Item = TypeVar("Item")
@@ -65,7 +66,7 @@ class Adviser:
         if vote.outcome == "failed":
             return
         routes = self.routes_of(vote)
-        if self.weight is None or vote.stage == RULE:
+        if self.weight is None or vote.stage in FROM_CONTEXT:
             adopt(answer, vote, routes, vote.confidence)
             return
         confidence, voted = answer.confidence or 0.0, votes.chance(answer, routes, self.default)

@@ -11,9 +11,10 @@ import numpy as np
 
 from routing_lib.checks import Context
 from routing_lib.decision import Decision
+from routing_lib.decision_log import FROM_CONTEXT
 from routing_lib.hybrid import votes
 from routing_lib.hybrid.adviser import Adviser
-from routing_lib.hybrid.panel import RULE, UNFITTED_RELIABILITY, UNFITTED_WEIGHT, Panel, case_of
+from routing_lib.hybrid.panel import UNFITTED_RELIABILITY, UNFITTED_WEIGHT, Panel, case_of
 from routing_lib.hybrid.report import FitReport
 from routing_lib.hybrid.stages import fitted, learns
 from routing_lib.hybrid.thresholds import HeldOut
@@ -57,7 +58,7 @@ def hold_out(
         said = [(fitted(s, *training) if refit else s).decide_batch(texts) for s in stages]
         for row, *decisions in zip(rows, *said, strict=True):
             cases.append(Case(queries[row], set(labels[row]), dict(enumerate(decisions))))
-    return [case for case in cases if all(d.stage != RULE for d in case.said.values())]
+    return [case for case in cases if all(d.stage not in FROM_CONTEXT for d in case.said.values())]
 
 
 def learn_panel(panel: Panel, cases: list[Case], report: FitReport) -> Panel:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from routing_lib.checks import Context
 from routing_lib.decision import Decision
+from routing_lib.decision_log import FROM_CONTEXT
 from routing_lib.hybrid import votes
 from routing_lib.router import Router
 
-RULE = "rule"
 UNFITTED_WEIGHT = 10.0
 UNFITTED_RELIABILITY = {"nothing": 0.0, "one clause": 0.9, "several clauses": 0.5}
 """The confidence to put in a stage that states none. A second clause may hide a second request."""
@@ -37,7 +37,7 @@ class Panel:
         said = {}
         for number in self._asked():
             said[number] = decision = self.stages[number].decide(query, context)
-            if decision.stage == RULE:
+            if decision.stage in FROM_CONTEXT:
                 break
         return self.combine(query, said)
 
@@ -48,7 +48,7 @@ class Panel:
             decisions = self.stages[number].decide_batch([queries[row] for row in rows], context)
             for row, decision in zip(rows, decisions, strict=True):
                 said[row][number] = decision
-            rows = [row for row in rows if said[row][number].stage != RULE]
+            rows = [row for row in rows if said[row][number].stage not in FROM_CONTEXT]
         return [self.combine(*pair) for pair in zip(queries, said, strict=True)]
 
     def combine(self, query: str, said: dict[int, Decision]) -> Decision:
@@ -56,7 +56,7 @@ class Panel:
         lead = self._lead_of(said)
         answer = copy(said[lead])
         answer.routes = self.routes_of(lead, answer)
-        if answer.confidence is None and answer.stage != RULE:
+        if answer.confidence is None and answer.stage not in FROM_CONTEXT:
             # Longer queries are a hair less sure, so that a budget can part equal cases.
             reliability = self.reliability[case_of(query, answer.routes)]
             answer.confidence = 0.999 * reliability + 0.001 / (1 + len(query))
@@ -65,7 +65,7 @@ class Panel:
         for number, decision in said.items():
             if number != lead:
                 add_usage(answer, decision)
-                if answer.stage != RULE and self.weights[number] > 1:
+                if answer.stage not in FROM_CONTEXT and self.weights[number] > 1:
                     self._count(answer, number, decision)
         return answer
 
@@ -102,7 +102,7 @@ class Panel:
 
     def _lead_of(self, said: dict[int, Decision]) -> int:
         last = next(reversed(said))
-        if said[last].stage == RULE:
+        if said[last].stage in FROM_CONTEXT:
             return last
         if self.lead is not None:
             return self.lead
