@@ -97,7 +97,7 @@ def load_router(
     rules as `predicates`, by the rules' names.
     """
     try:
-        file = Path(path).open("rb")  # noqa: SIM115 (an error here is not damage)
+        file = Path(path).expanduser().open("rb")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from error
     try:
@@ -142,7 +142,9 @@ def _class_of(kind: str) -> Any:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    path = path.resolve()  # write through a link, not over it
+    path = path.expanduser().resolve()  # write through a link, not over it
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is a folder or a device. Name a file to write.")
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.parent / f".{os.urandom(8).hex()}.partial"
     try:

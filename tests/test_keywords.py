@@ -1,4 +1,5 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given, settings
@@ -156,3 +157,14 @@ def test_five_thousand_keywords_and_the_longest_query():
 
 def test_a_tower_of_accents_is_cut_before_it_is_sorted():
     assert tokenize("x" + "\u0301\u0316" * 49_000) == tokenize("x" + "\u0301\u0316" * 15)
+
+
+def test_busy_threads_do_not_use_up_a_patterns_time():
+    router = KeywordRouter([Route("a", patterns=[r"(\w+) (\w+) \d+x", r"\bA-\d{4}\b"])])
+
+    def work_then_route(_):
+        sum(range(300_000))
+        return router.decide("hello there friend " * 50 + "A-1234").outcome
+
+    with ThreadPoolExecutor(100) as threads:
+        assert set(threads.map(work_then_route, range(150))) == {"matched"}

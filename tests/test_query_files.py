@@ -91,6 +91,10 @@ def test_excel_is_read_as_it_is_shown(tmp_path):
     book.save(path := tmp_path / "t.xlsx")
     assert read_queries(path).to_dict("list") == CLEAN
 
+    sheet["D4"] = "a note in the margin"
+    book.save(path)
+    assert read_queries(path)["Unnamed: 3"][0] == "a note in the margin"
+
     sheet["A4"] = "#NAME?"
     book.save(path)
     with pytest.raises(InputError, match="sheet 'Tickets', row 4: This row has no query"):
@@ -146,6 +150,13 @@ def test_a_route_table_settles_spelling_and_commas(tmp_path):
     path = write(tmp_path, "t.csv", 'text,label\na,"returns, refunds"\nb,tech support\n')
     table = RouteTable([Route("Returns, refunds"), Route("tech_support")])
     assert list(read_queries(path, routes=table).routes) == [["Returns, refunds"], ["tech_support"]]
+
+
+def test_labels_that_differ_in_more_than_spacing_stay_apart(tmp_path):
+    labels = ["1", "-1", "12", "1-2", "A", "A-", "tier_1", "Tier 1", "tier1"]
+    path = write(tmp_path, "t.csv", delimited(rows=[["hi", label] for label in labels]))
+    data = read_queries(path, routes=["tier_1"])
+    assert list(data["routes"].str[0]) == [*labels[:7], "tier_1", "tier_1"]
 
 
 def test_json_numbers_empty_lists_and_cut_emoji(tmp_path):

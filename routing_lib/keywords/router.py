@@ -120,7 +120,8 @@ def _compile(route: str, pattern: str) -> regex.Pattern[str]:
 
 
 def _search(pattern: regex.Pattern[str], query: str) -> regex.Match[str] | None:
-    found = pattern.search(query, timeout=PATTERN_SECONDS)
+    # A concurrent search lets other threads run, and their time would count against the limit.
+    found = pattern.search(query, concurrent=False, timeout=PATTERN_SECONDS)
     if found or query.isascii():
         return found
-    return pattern.search(fold(query), timeout=PATTERN_SECONDS)
+    return pattern.search(fold(query), concurrent=False, timeout=PATTERN_SECONDS)

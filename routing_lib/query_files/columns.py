@@ -22,11 +22,14 @@ _USUAL_NAMES = {
         "class topic department team queue",
     ],
 }
+_GAP = re.compile(r"[\s_-]+")
+_GAP_BESIDE_A_LETTER = re.compile(r"(?<=\D)_(?=.)|(?<=.)_(?=\D)")
 
 
 def name_key(name: str) -> str:
-    """Equal for names that differ only in case, spaces, underscores or hyphens."""
-    return re.sub(r"[\s_\-\u200b\ufeff]+", "", fold(name))
+    """Equal for "Tech support" and "tech_support", but not for "-1" and "1", or "1-2" and "12"."""
+    words = _GAP.sub("_", fold(name).strip(" \u200b\ufeff").strip())
+    return _GAP_BESIDE_A_LETTER.sub("", words)
 
 
 @dataclass(frozen=True)

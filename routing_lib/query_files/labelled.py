@@ -15,7 +15,8 @@ from routing_lib.query_files.columns import Column, name_key, unique_names
 from routing_lib.query_files.labels import parse_labels
 from routing_lib.query_files.records import read_records
 from routing_lib.query_files.sources import read_lines, shown_name
-from routing_lib.routes import RouteTable
+from routing_lib.router import Routes
+from routing_lib.routes import Route, RouteTable
 from routing_lib.text import fold
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def read_queries(
     *,
     query_column: str | None = None,
     label_column: str | None = None,
-    routes: RouteTable | None = None,
+    routes: Routes | None = None,
     encoding: str = "utf-8",
 ) -> pd.DataFrame:
     """Read CSV, TSV, Excel, JSON Lines or a decision log.
@@ -51,7 +52,9 @@ def read_queries(
             f"{records[queries.index('')].where}: This row has no query "
             f"({queries.count('')} in all). Fill it in, or delete the row."
         )
-    labels = parse_labels([(r.where, r.values[1]) for r in records], routes or RouteTable())
+    if not isinstance(routes, RouteTable):
+        routes = RouteTable([r if isinstance(r, Route) else Route(r) for r in routes or ()])
+    labels = parse_labels([(record.where, record.values[1]) for record in records], routes)
     data = pd.DataFrame([record.others for record in records], index=range(len(records)))
     names = [name_key(n) if name_key(n) in ("split", "kind") else n for n in data.columns]
     data.columns = pd.Index(unique_names(names, taken=["query", "routes"]))

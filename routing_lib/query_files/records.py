@@ -76,7 +76,9 @@ def _delimited_records(
 
     # In a file of one column, a comma is part of the query.
     delimiter = max(_NO_DELIMITER + _DELIMITERS, key=best_header)
-    return _table_records(name, _split(name, chain(head, lines), delimiter), columns)
+    return _table_records(
+        name, _split(name, chain(head, lines), delimiter), columns, delimited=True
+    )
 
 
 def _split(name: str, lines: Iterable[str], delimiter: str) -> Iterator[Cells]:
@@ -103,10 +105,12 @@ def _excel_records(path: str, columns: Sequence[Column]) -> Iterator[Record]:
         raise InputError(f"{path}: The sheets {best} all hold queries. Save one sheet to a file.")
     for title, rows in read_sheets(path):
         if title == best[0]:
-            yield from _table_records(f"{path}, sheet {title!r}", rows, columns)
+            yield from _table_records(f"{path}, sheet {title!r}", rows, columns, delimited=False)
 
 
-def _table_records(name: str, rows: Iterator[Cells], columns: Sequence[Column]) -> Iterator[Record]:
+def _table_records(
+    name: str, rows: Iterator[Cells], columns: Sequence[Column], *, delimited: bool
+) -> Iterator[Record]:
     rows = (row for row in rows if any(row[1]))
     head = list(islice(rows, HEADER_ROWS))
     if not head:
@@ -123,7 +127,8 @@ def _table_records(name: str, rows: Iterator[Cells], columns: Sequence[Column]) 
     for number, cells in chain(head[start + 1 :], rows):
         if cells == header and width > 1:  # exports that were joined
             continue
-        if any(cells[width:]):
+        unnamed = {f"Unnamed: {p}": cells[p] for p in range(width, len(cells)) if cells[p]}
+        if unnamed and delimited:  # the text may have spilt into the label's column
             raise InputError(
                 f"{name}, row {number}: There are more cells than the header's {width}. "
                 "Name every column, and put text that holds the delimiter in quotation marks."
@@ -132,7 +137,7 @@ def _table_records(name: str, rows: Iterator[Cells], columns: Sequence[Column]) 
         yield Record(
             f"{name}, row {number}",
             [cells[place] for place in places],
-            {key: cells[place] for place, key in others if header[place] or cells[place]},
+            {key: cells[place] for place, key in others if header[place] or cells[place]} | unnamed,
         )
 
 
