@@ -87,7 +87,7 @@ def test_keywords_come_from_training_rows_only_and_the_gate_reads_test_rows(run)
     assert (status, err.count("\n")) == (1, 1)
     assert "25.00%, is under 90.00%" in err
     assert "1 test rows repeat a training row" in out
-    assert "No test row has these routes: account, orders." in out
+    assert "No test row has these routes: 'account', 'orders'." in out
     assert run("compare", "split.csv", "--fail-under", "0.25")[0] == 0
     assert "4 rows marked as test were left out" in run("train", "split.csv", "-o", "m")[1]
 
@@ -104,6 +104,11 @@ def test_the_default_route_can_be_the_teams_own(run):
     run("train", "tickets.csv", "-o", "model", "--default", "other")
     router = load_router("model")
     assert (router.default, set(router.specialists)) == ("other", set(TOPICS))
+
+
+def test_a_label_that_looks_like_a_typo_is_pointed_out(run):
+    write_csv("tickets.csv", [*ROWS, ("my bill", "biling")])
+    assert "typos: 'biling'." in run("train", "tickets.csv", "-o", "m", "--router", "keyword")[1]
 
 
 def test_an_llm_is_compared_and_named_once_it_is_set_up(run, go_live):
@@ -199,7 +204,7 @@ def test_one_query_loads_no_heavy_library_even_with_an_llm_set_up(run, monkeypat
         ("compare tiny.csv", "too few"),
         ("compare tickets.csv --fail-under nan", "'nan'"),
         ("compare tickets.csv --label-column Team", "'Team'"),
-        ("compare tickets.csv --routes few.toml", "['account', 'orders']"),
+        ("compare tickets.csv --routes few.toml", "'account', 'orders'"),
         ("compare tickets.csv --report ./tickets.csv", "overwrite"),
         ("train tickets.csv -o tickets.csv", "overwrite"),
         ("train tickets.csv -o .", "folder"),

@@ -6,9 +6,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from routing_lib.cli.arguments import ROUTERS
 from routing_lib.cli.report import write_report
-from routing_lib.cli.training import check_output, fit_routers, read_inputs
+from routing_lib.cli.training import (
+    announce,
+    check_output,
+    fit_routers,
+    read_inputs,
+    single_kinds,
+    some_of,
+)
 from routing_lib.errors import InputError
 from routing_lib.evaluation import Comparison, add_split, compare, format_seconds, suspect_labels
 from routing_lib.evaluation.display import format_cost
@@ -31,7 +37,7 @@ def run(options: Namespace) -> str | None:
     given, table = read_inputs(options)
     data = add_split(given)
     notes += _split_notes(given, data, options.file)
-    kinds = [kind for kind in ROUTERS if kind != "llm" or model_is_set_up()]
+    kinds = [*single_kinds(), "hybrid"]
     routers, fit_notes = fit_routers(kinds, table, data[data["split"] == "train"], options)
     notes += fit_notes
     if "llm" not in routers:
@@ -47,6 +53,7 @@ def run(options: Namespace) -> str | None:
     if not bundled:
         print(f"Next: {_train_command(winner, options)}")
     if options.report:
+        announce("Checking the labels for the report")
         suspects = suspect_labels(data, table)
         write_report(
             options.report, Path(options.file).name, result, winner, advice, notes, suspects
@@ -75,8 +82,7 @@ def _split_notes(given: pd.DataFrame, data: pd.DataFrame, file: str) -> list[str
     if seen := rows["test"]["query"].map(duplicate_key).isin(trained).sum():
         notes.append(f"{seen:,} test rows repeat a training row, which flatters the scores.")
     if untested := set(data["routes"].explode().dropna()) - set(rows["test"]["routes"].explode()):
-        notes.append(f"No test row has these routes: {', '.join(sorted(untested)[:10])}")
-        notes[-1] += f" and {len(untested) - 10:,} more." if len(untested) > 10 else "."
+        notes.append(f"No test row has these routes: {some_of(untested)}.")
     return notes
 
 
@@ -95,7 +101,7 @@ def _advice(result: Comparison, winner: str, options: Namespace) -> list[str]:
     if exact[rival] > exact[winner]:
         lines.append(f"{rival} scores higher there ({exact[rival]:.1%}), but is over that budget.")
     elif not held_out.paired_test(winner, rival).significant:
-        lines.append(f"{rival} ({exact[rival]:.1%}) is too close for these rows to tell apart.")
+        lines.append(f"{rival} ({exact[rival]:.1%}) is within chance of it.")
     return lines
 
 

@@ -1,6 +1,8 @@
 """What `compare` and `train` share: reading a team's files and fitting routers on them."""
 
+import sys
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -31,8 +33,10 @@ def read_inputs(options: Namespace) -> tuple[pd.DataFrame, RouteTable]:
     labels = {name for names in data["routes"] for name in names} - {table.default}
     if not options.routes:
         return data, replace(table, routes=[Route(name) for name in sorted(labels)])
-    if unknown := sorted(labels - {route.name for route in table}):
-        raise InputError(f"{options.file} has labels that {options.routes} lacks: {unknown[:10]}.")
+    if unknown := labels - {route.name for route in table}:
+        raise InputError(
+            f"{options.file} has labels that {options.routes} lacks: {some_of(unknown)}."
+        )
     return data, table
 
 
@@ -53,6 +57,9 @@ def fit_routers(
         raise InputError(f"{options.file} has no training rows.")
     kinds, notes = list(kinds), []
     queries, labels = rows["query"].tolist(), rows["routes"].tolist()
+    counts = Counter(name for names in labels for name in names)
+    if lone := [name for name, count in counts.items() if count == 1]:
+        notes.append(f"These labels have one training row, and may be typos: {some_of(lone)}.")
     keyword_table = table
     if {"keyword", "hybrid"} & set(kinds) and not any(r.keywords or r.patterns for r in table):
         keyword_table = with_drawn_keywords(table, queries, labels)
@@ -63,9 +70,32 @@ def fit_routers(
             return KeywordRouter(keyword_table)
         if kind == "tfidf":
             return TfidfRouter(table)
-        if kind == "llm":
-            return LLMRouter(table, chat_model(), prices=options.prices and tuple(options.prices))
-        stages = ["keyword", "tfidf", "llm"] if model_is_set_up() else ["keyword", "tfidf"]
-        return HybridRouter([build(stage) for stage in stages])
+        return LLMRouter(table, chat_model(), prices=options.prices and tuple(options.prices))
 
-    return {kind: build(kind).fit(queries, labels) for kind in kinds}, notes
+    fitted: dict[str, Router] = {}
+    if "hybrid" in kinds:
+        announce(f"Fitting the hybrid and its stages on {len(rows):,} rows")
+        hybrid = HybridRouter([build(stage) for stage in single_kinds()]).fit(queries, labels)
+        fitted = {router.name: router for router in [*hybrid.stages, hybrid]}
+    for kind in kinds:
+        if kind not in fitted:
+            announce(f"Fitting {kind} on {len(rows):,} rows")
+            fitted[kind] = build(kind).fit(queries, labels)
+    return {kind: fitted[kind] for kind in kinds}, notes
+
+
+def single_kinds() -> list[str]:
+    """The routers that can run here, which are also the hybrid's stages."""
+    return ["keyword", "tfidf", "llm"] if model_is_set_up() else ["keyword", "tfidf"]
+
+
+def announce(step: str) -> None:
+    """Tell a person at a terminal what the wait is for."""
+    if sys.stderr.isatty():
+        print(f"{step}...", file=sys.stderr)
+
+
+def some_of(names: Iterable[str]) -> str:
+    names = sorted(names)
+    more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
+    return ", ".join(map(repr, names[:10])) + more

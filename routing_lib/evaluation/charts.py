@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from io import BytesIO
 from itertools import cycle
@@ -100,7 +101,9 @@ def plot_latency(result: Comparison) -> Chart:
         axes.plot(span, [result.scores["exact"][name]] * 2, "|:", color=colour)
     axes.set_xscale("log")
     axes.set_xlim(median.min() / 4, result.timings["p95"].max() * 4)
-    axes.xaxis.set_major_formatter(lambda seconds, _: format_seconds(seconds))
+    axes.xaxis.set_major_formatter(
+        lambda seconds, _: re.sub(r"\.0+ ", " ", format_seconds(seconds))
+    )
     axes.xaxis.set_minor_formatter(NullFormatter())
     return chart
 

@@ -121,5 +121,5 @@ class PairedTest:
         return (
             f"{self.first} against {self.second}: {100 * self.difference:+.1f} points "
             f"(95% interval {100 * low:+.1f} to {100 * high:+.1f}); "
-            f"{self.only_first} rows won, {self.only_second} lost, {p_value}"
+            f"rows won {self.only_first}, lost {self.only_second}; {p_value}"
         )
