@@ -8,7 +8,6 @@ SURE = 0.95
 """A budget is a limit, not a quota: answers as sure as this are never put in doubt by it."""
 
 _LEVEL = 0.95
-_ENOUGH_OUT_OF_SCOPE = 20
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -45,15 +44,23 @@ class HeldOut:
         return float(reached[0]) if len(reached) else None
 
     def share(self, thresholds: Floats) -> tuple[Floats, Floats]:
-        """The share of traffic below each threshold, and its upper bound."""
-        unlike = self.outside
-        if unlike.sum() < _ENOUGH_OUT_OF_SCOPE:
-            unlike = unlike | ~self.right  # mistakes are the nearest thing to out-of-scope rows
-        strata = [(1 - self.expected, ~self.outside), (self.expected, unlike)]
-        if not all(rows.any() for _, rows in strata):
-            strata = [(1.0, np.ones_like(unlike))]
+        """The share of traffic below each threshold, and its upper bound.
+
+        Out-of-scope traffic that the rows lack may be unlike the few such rows that they have.
+        So it is taken to be as doubtful as those or as the mistakes, whichever is worse.
+        """
+        inside, seen = (1 - self.expected, ~self.outside), float(self.outside.mean())
+        mixes = [
+            [inside, (self.expected, self.outside)],
+            [inside, (seen, self.outside), (self.expected - seen, ~self.right)],
+        ]
+        shares, bounds = zip(*(self._share(mix, thresholds) for mix in mixes), strict=True)
+        return np.max(shares, axis=0), np.max(bounds, axis=0)
+
+    def _share(self, mix: list[tuple[float, Flags]], thresholds: Floats) -> tuple[Floats, Floats]:
         share, margin = np.zeros(len(thresholds)), np.zeros(len(thresholds))
-        for weight, rows in strata:
+        for weight, members in mix:
+            rows = members if members.any() else ~members
             below = np.searchsorted(np.sort(self.confidence[rows]), thresholds).astype(float)
             total = float(rows.sum())
             share += weight * below / total
