@@ -118,6 +118,8 @@ def test_an_llm_is_compared_and_named_once_it_is_set_up(run, go_live):
     assert status == 0
     assert "LLM in llm" in out
     assert ": fake" in out
+    zero_shot = [r for r in provider.requests if len(r["messages"]) == 2]
+    assert zero_shot == [], "the LLM was asked without examples"
     assert "$0.12" in out  # 100 tokens in and 10 out, a thousand times
 
 

@@ -76,7 +76,8 @@ def fit_routers(
     if "hybrid" in kinds:
         announce(f"Fitting the hybrid and its stages on {len(rows):,} rows")
         hybrid = HybridRouter([build(stage) for stage in single_kinds()]).fit(queries, labels)
-        fitted = {router.name: router for router in [*hybrid.stages, hybrid]}
+        # The slow fit serves twice. An LLM stage would not: a hybrid leaves it without examples.
+        fitted = {"hybrid": hybrid, "tfidf": hybrid.stages[1]}
     for kind in kinds:
         if kind not in fitted:
             announce(f"Fitting {kind} on {len(rows):,} rows")
