@@ -23,7 +23,7 @@ CLINC_DESCRIPTIONS = {
     "kitchen_and_dining": "Recipes, cooking, nutrition, restaurants and table reservations.",
     "home": "Shopping and to-do lists, reminders, calendar, music, orders, smart home devices.",
     "auto_and_commute": "Cars and getting around: traffic, directions, gas, tires, oil, rides.",
-    "travel": "Trips: flights, hotels, rental cars, luggage, visas, currency, time zones, translation.",
+    "travel": "Flights, hotels, rental cars, luggage, visas, currency, time zones, translation.",
     "utility": "Time, date, weather, alarms, timers, calls, texts, sums, units, spelling, dice.",
     "work": "The user's job: time off, meetings, pay, taxes, insurance, retirement plans.",
     "small_talk": "Greetings, thanks, jokes, fun facts, personal questions to the assistant.",
@@ -46,13 +46,20 @@ def answer_model(name, **options):
 
 
 def llm_router(routes, name, **options):
-    """An `LLMRouter` on `model(name)`. One call at a time keeps queueing out of the latency."""
-    return LLMRouter(routes, model(name), **{"deadline": PATIENCE, "concurrency": 1, **options})
+    """An `LLMRouter` on `model(name)`. The recorded latencies include its four-way batching."""
+    return LLMRouter(routes, model(name), **{"deadline": PATIENCE, "concurrency": 4, **options})
 
 
-def without_examples(table):
-    """The route table with names and descriptions only, for a zero-shot prompt."""
-    return replace(table, routes=[Route(route.name, route.description) for route in table])
+def fitted_llm(routes, data, name):
+    """The LLM router with examples from the training rows of `data`."""
+    train = data[data["split"] == "train"]
+    return llm_router(routes, name).fit(train["query"], train["routes"])
+
+
+def zero_shot_llm(table, name):
+    """The LLM router with names and descriptions only."""
+    routes = [Route(route.name, route.description) for route in table]
+    return llm_router(replace(table, routes=routes), name)
 
 
 def sample(data, size):

@@ -8,7 +8,7 @@ Example = tuple[str, list[str]]
 """A query and its specialists, of which an out-of-scope query has none."""
 
 MAX_EXAMPLES = 44
-MAX_PER_GROUP = 5
+MAX_PER_GROUP = 4
 MAX_LENGTH = 200
 
 
