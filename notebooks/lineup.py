@@ -1,10 +1,10 @@
-"""The four fitted routers that the notebooks share. Their LLM requests are the recorded ones."""
+"""The fitted routers that the notebooks share. Their LLM requests are the recorded ones."""
 
 from pathlib import Path
 
 import recorded
 
-from routing_lib import HybridRouter, KeywordRouter, TfidfRouter, read_queries, read_routes
+from routing_lib import HybridRouter, KeywordRouter, Router, TfidfRouter, read_queries, read_routes
 
 DATASETS = Path(__file__).parent.parent / "datasets"
 
@@ -14,30 +14,43 @@ def support():
     return read_routes(DATASETS / "support.toml"), read_queries(DATASETS / "support.csv")
 
 
-def hybrid(routes, train, name, **settings):
-    """Keywords, TF-IDF and the LLM, whose replies are those of recordings/<name>-hybrid.jsonl."""
-    llm = recorded.llm_router(routes, f"{name}-hybrid")
-    stages = [KeywordRouter(routes), TfidfRouter(routes), llm]
-    return HybridRouter(stages, **settings).fit(train["query"], train["routes"])
-
-
-def routers(routes, train, name, **settings):
-    """Each strategy by name, fitted on `train`. The hybrid's local stages serve alone too."""
-    cascade = hybrid(routes, train, name, **settings)
-    keyword, tfidf, _ = cascade.stages
-    llm = recorded.llm_router(routes, name).fit(train["query"], train["routes"])
-    return {"keyword": keyword, "tfidf": tfidf, "llm": llm, "hybrid": cascade}
-
-
 def support_routers():
-    """`routers` on the support set's training split."""
+    """Each strategy by name, fitted on the support set's training rows."""
     routes, data = support()
-    return routers(routes, data[data["split"] == "train"], "support")
+    return _routers(routes, data, data[data["split"] == "train"], "support")
 
 
 def clinc_routers():
-    """`routers` on CLINC150 by domain, whose routes have no keywords."""
+    """Each strategy by name, fitted on all but the test rows of CLINC150 by domain."""
     from routing_lib.public_sets import clinc150
 
     data = clinc150(by="domain")
-    return routers(recorded.clinc_routes(), data[data["split"] != "test"], "clinc")
+    return _routers(recorded.clinc_routes(), data, data[data["split"] != "test"], "clinc")
+
+
+def hybrid(routes, rows, llm, **settings):
+    stages = [KeywordRouter(routes), TfidfRouter(routes), llm]
+    return HybridRouter(stages, **settings).fit(rows["query"], rows["routes"])
+
+
+class Unhinted(Router):
+    """An LLM router that is never shown a hint, so that its replies alone can be replayed."""
+
+    costly, name = True, "llm"
+
+    def __init__(self, llm):
+        super().__init__(llm.table)
+        self.llm, self.model_name, self.concurrency = llm, llm.model_name, llm.concurrency
+
+    def fit(self, queries, labels):
+        return self.llm.fit(queries, labels) and self
+
+    def choose(self, query, context):
+        return self.llm.decide(query)
+
+
+def _routers(routes, data, rows, name):
+    cascade = hybrid(routes, rows, recorded.llm_router(routes, f"{name}_hybrid"))
+    keyword, tfidf, _ = cascade.stages
+    llm = recorded.fitted_llm(routes, data, f"{name}_llm")
+    return {"keyword": keyword, "tfidf": tfidf, "llm": llm, "hybrid": cascade}

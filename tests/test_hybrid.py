@@ -206,20 +206,20 @@ def test_a_bad_setting_is_named(arguments):
         HybridRouter(**{"stages": [Guesser()], **arguments})
 
 
-def test_a_hint_shows_near_examples_of_the_shortlist_with_the_nearest_last():
-    examples = Examples(
-        [
-            ("refund my payment", ["billing"]),
-            ("send the invoice", ["billing"]),
-            ("refund the camera", ["billing"]),
-            ("refund the camera please", ["orders"]),
-            ("refund the camera " * 50, ["billing"]),
-            ("camera quote " * 50, ["sales"]),
-        ]
-    )
-    hint = examples.hint("Refund the camera", ["billing", "sales"], "general")
+def test_a_hint_shows_the_nearest_example_of_each_likely_route_with_the_nearest_last():
+    rows = [
+        ("send the invoice", ["billing"]),
+        ("refund the camera", ["billing"]),
+        ("refund the camera please", ["legal"]),
+        ("refund the camera " * 50, ["orders"]),
+        ("where is the parcel", ["orders"]),
+        ("camera quote " * 50, ["sales"]),
+        ("hello", []),
+    ]
+    scores = {"legal": 0.1, "orders": 0.2, "sales": 0.3, "billing": 0.4}
+    answer = Decision(["billing"], scores=scores)
+    hint = Examples(rows, "general").hinted("Refund the camera", {}, answer)[HINT]
+    assert hint.shortlist == ["billing", "sales", "orders", "general"]
+    assert hint.examples[0] == ("hello", ["general"])
     assert hint.examples[-1] == ("refund the camera", ["billing"])
-    assert sorted(routes[0] for _, routes in hint.examples) == ["billing", "billing", "sales"]
-    assert max(len(text) for text, _ in hint.examples) == LONGEST_EXAMPLE
-    unseen = examples.hint("Refund the camera", ["billing"], "general", unseen=True)
-    assert {text for text, _ in unseen.examples} == {"refund my payment", "send the invoice"}
+    assert sorted(hint.examples[1:3]) == [(rows[5][0][:LONGEST_EXAMPLE], ["sales"]), rows[4]]

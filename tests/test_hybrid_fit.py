@@ -1,4 +1,5 @@
 import random
+import threading
 
 import pytest
 from scripted_stages import Dice, Down, Guesser, Oracle, traffic
@@ -76,11 +77,20 @@ def test_fit_makes_a_bounded_number_of_calls_and_says_how_many(stages):
 
 
 def test_fit_never_shows_a_stage_the_answer_to_the_row_that_it_is_tested_on():
-    oracle = Oracle()
-    HybridRouter([Guesser(), oracle]).fit(*traffic(200))
-    shown = [(query, dict(context[HINT].examples)) for query, context in oracle.asked]
-    assert shown
-    assert all(examples and query not in examples for query, examples in shown)
+    trials = []
+
+    class Student(Oracle):
+        def fit(self, queries, labels):
+            self.studied = set(queries)
+
+        def choose(self, query, context):
+            trials.append((query, self.studied, dict(context[HINT].examples)))
+
+    hybrid = HybridRouter([Guesser(), Student()]).fit(*traffic(200))
+    assert trials
+    for query, studied, shown in trials:
+        assert studied and shown and query not in {*studied, *shown}
+    assert len(hybrid.stages[1].studied) == 200
 
 
 def test_a_costly_stage_that_does_not_help_is_left_out():
@@ -123,7 +133,7 @@ def test_stages_are_fitted_as_copies_and_judged_on_rows_that_they_have_not_seen(
     class Memory(Guesser):
         def __init__(self):
             super().__init__()
-            self.seen = {}
+            self.seen, self.lock = {}, threading.Lock()
 
         def fit(self, queries, labels):
             self.seen.update(zip(queries, labels, strict=True))

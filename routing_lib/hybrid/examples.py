@@ -1,6 +1,6 @@
 """Labelled queries, and the hint that a costly stage gets from them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain, islice, zip_longest
@@ -10,14 +10,14 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from routing_lib.checks import Context
 from routing_lib.decision import Decision
-from routing_lib.hint import Hint
+from routing_lib.hint import HINT, Hint
 from routing_lib.text import fold
 
 SHORTLIST = 3
-EXAMPLES_A_ROUTE = 2
-EXAMPLES_A_HINT = 7
-LONGEST_EXAMPLE = 200
+EXAMPLES_A_HINT = 6
+LONGEST_EXAMPLE = 120
 MOST_EXAMPLES = 20_000
 
 _WORD = regex.compile(r"\w+")
@@ -32,7 +32,8 @@ class Examples:
     Weights are whole numbers and ties go to the earlier row, so every platform finds the same.
     """
 
-    def __init__(self, rows: Iterable[Row]) -> None:
+    def __init__(self, rows: Iterable[Row], default: str | None) -> None:
+        self.default = default
         piles: dict[frozenset[str], dict[str, list[str]]] = defaultdict(dict)
         for query, routes in rows:
             piles[frozenset(routes)][" ".join(query.split())] = routes
@@ -40,29 +41,21 @@ class Examples:
         in_turn = filter(None, chain.from_iterable(zip_longest(*kept)))
         self.rows: list[Row] = list(islice(in_turn, MOST_EXAMPLES))
 
-    def hint(
-        self, query: str, shortlist: list[str], default: str | None, *, unseen: bool = False
-    ) -> Hint:
-        """The shortlist with near examples of each route on it, the nearest last.
-
-        `unseen` hides the query's own row, for when `fit` tests a stage on a training row.
-        """
-        own = _features(" ".join(query.split())[:LONGEST_EXAMPLE]) if unseen else None
-        allowed, shown = set(shortlist), Counter[str | None]()
+    def hinted(self, query: str, context: Context, answer: Decision) -> Context:
+        """`context` with a hint: a shortlist, and its routes' nearest examples, nearest last."""
+        shortlist = _shortlist(answer, self.default)
+        allowed, wanted = set(shortlist), set(shortlist)
         examples: list[Row] = []
         for row in self._nearest(query):
             text, routes = self.rows[row]
-            routes = routes or ([] if default is None else [default])
-            # Examples with several routes share one allowance.
-            pile = routes[0] if len(routes) == 1 else None
-            if not routes or shown[pile] == EXAMPLES_A_ROUTE or not allowed.issuperset(routes):
+            routes = routes or ([] if self.default is None else [self.default])
+            if wanted.isdisjoint(routes) or not allowed.issuperset(routes):
                 continue
-            if _features(text) != own:
-                shown[pile] += 1
-                examples.append((text, routes))
-            if len(examples) == EXAMPLES_A_HINT:
+            examples.append((text, routes))
+            wanted.difference_update(routes)
+            if not wanted or len(examples) == EXAMPLES_A_HINT:
                 break
-        return Hint(shortlist, examples[::-1])
+        return {**context, HINT: Hint(shortlist, examples[::-1])}
 
     def _nearest(self, query: str) -> list[int]:
         postings, lengths = self._index
@@ -88,15 +81,17 @@ class Examples:
         return postings, np.sqrt(squares)
 
 
-def shortlist_of(answer: Decision, default: str | None) -> list[str]:
-    """The answer's routes and its likeliest rivals."""
-    chosen = answer.routes or ([] if default is None else [default])
-    ranked = sorted(answer.scores, key=lambda name: (-round(answer.scores[name], 3), name))
-    names = list(dict.fromkeys(chosen + ranked))
-    length = max(SHORTLIST, len(chosen) + 1)
-    # A keyword miss scores every route 0, and so ranks none.
-    ranks = len(names) > length and answer.scores[names[length - 1]] > 0
-    return names[:length] if ranks else names
+def _shortlist(answer: Decision, default: str | None) -> list[str]:
+    """The answer's routes, its likeliest rivals and the default route."""
+    ranked = sorted(answer.scores, key=lambda name: (-round(answer.scores[name], 6), name))
+    names = [name for name in dict.fromkeys(answer.routes + ranked) if name != default]
+    length = max(SHORTLIST, len(answer.routes) + 1)
+    # Keywords score most routes 0, and so rule none out.
+    if len(names) > length and answer.scores[names[length - 1]] > 0:
+        names = names[:length]
+    if default is not None:
+        names.insert(len(names) if answer.routes else 0, default)
+    return names
 
 
 def _short(pile: dict[str, list[str]]) -> list[Row]:

@@ -1,19 +1,18 @@
 """Learn from held-out rows whose votes count, and which answers are in doubt."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from hashlib import sha256
-from itertools import chain
 
 import numpy as np
 
-from routing_lib.checks import Context
 from routing_lib.decision import Decision
 from routing_lib.decision_log import FROM_CONTEXT
 from routing_lib.hybrid import votes
 from routing_lib.hybrid.adviser import Adviser
+from routing_lib.hybrid.examples import Examples, Row
 from routing_lib.hybrid.panel import UNFITTED_RELIABILITY, UNFITTED_WEIGHT, Panel, case_of
 from routing_lib.hybrid.report import FitReport
 from routing_lib.hybrid.stages import fitted, learns
@@ -41,24 +40,26 @@ class Case:
         return set(routes) == self.label
 
 
-def hold_out(
-    stages: Sequence[Router], queries: list[str], labels: list[list[str]], most: int, refit: bool
-) -> list[Case]:
+def hold_out(stages: Sequence[Router], rows: list[Row], most: int, refit: bool) -> list[Case]:
     cases: list[Case] = []
     refit = refit and any(map(learns, stages))
-    for rows in _folds(queries, labels, FOLDS if refit else 1):
+    for held in _folds(rows, FOLDS if refit else 1):
         if len(cases) >= min(most, ENOUGH_ROWS):
             break
-        rest = sorted(set(range(len(queries))) - set(rows))
-        if not rows or (refit and not rest):
+        held = held[: most - len(cases)]
+        queries = [query for query, _ in held]
+        rest = without(rows, queries)
+        if not held or (refit and not rest):
             continue
-        training = [queries[row] for row in rest], [labels[row] for row in rest]
-        rows = rows[: most - len(cases)]
-        texts = [queries[row] for row in rows]
-        said = [(fitted(s, *training) if refit else s).decide_batch(texts) for s in stages]
-        for row, *decisions in zip(rows, *said, strict=True):
-            cases.append(Case(queries[row], set(labels[row]), dict(enumerate(decisions))))
-    return [case for case in cases if all(d.stage not in FROM_CONTEXT for d in case.said.values())]
+        said = [(fitted(s, rest) if refit else s).decide_batch(queries) for s in stages]
+        for (query, label), *decisions in zip(held, *said, strict=True):
+            cases.append(Case(query, set(label), dict(enumerate(decisions))))
+    return [c for c in cases if all(d.stage not in FROM_CONTEXT for d in c.said.values())]
+
+
+def without(rows: list[Row], queries: Iterable[str]) -> list[Row]:
+    hidden = set(map(_hash, queries))
+    return [row for row in rows if _hash(row[0]) not in hidden]
 
 
 def learn_panel(panel: Panel, cases: list[Case], report: FitReport) -> Panel:
@@ -146,13 +147,15 @@ def doubtful(
 
 
 def learn_adviser(
-    adviser: Adviser,
-    trials: list[tuple[Case, Decision]],
-    context_for: Callable[[str, Decision], Context],
-    report: FitReport,
-) -> None:
+    adviser: Adviser, trials: list[tuple[Case, Decision]], examples: Examples, report: FitReport
+) -> float | None:
     """Ask `adviser` about each row, weigh its vote, and count the vote into the row's answer."""
-    asked = adviser.map(lambda t: adviser.ask(t[0].query, context_for(t[0].query, t[1])), trials)
+
+    def ask(trial: tuple[Case, Decision]) -> Decision:
+        case, answer = trial
+        return adviser.ask(case.query, examples.hinted(case.query, {}, answer))
+
+    asked = adviser.map(ask, trials)
     report.llm_calls += sum(vote.llm_calls for vote in asked)
     replies = [(*t, v) for t, v in zip(trials, asked, strict=True) if v.outcome != "failed"]
     if len(replies) < FEWEST_ROWS:
@@ -160,7 +163,7 @@ def learn_adviser(
         report.notes.append(
             f"{adviser.stage.name}: too few answers to judge it, so it has the last word.{cause}"
         )
-        return
+        return None
     cases, before = [case for case, _, _ in replies], [answer for _, answer, _ in replies]
     cast = [(answer, case, adviser.routes_of(vote)) for case, answer, vote in replies]
     adviser.weight = weight = votes.learn_weight(
@@ -179,6 +182,7 @@ def learn_adviser(
     if helps:
         for _, answer, vote in replies:
             adviser.count(answer, vote)
+    return adviser.weight
 
 
 def _changes(cases: list[Case], before: list[Decision], after: list[Decision]) -> tuple[int, int]:
@@ -199,17 +203,11 @@ def _judged(
     return weight if helps else 1.0
 
 
-def _folds(queries: list[str], labels: list[list[str]], count: int) -> list[list[int]]:
-    """Deal each route's rows to the folds in turn, duplicates together, then shuffle each fold."""
-    twins = defaultdict(list)
-    for row, query in enumerate(queries):
-        if query.strip():
-            twins[_hash(query)].append(row)
-    dealt = sorted(twins, key=lambda key: (sorted(labels[twins[key][0]]), key))
-    return [
-        list(chain.from_iterable(twins[key] for key in sorted(dealt[fold_::count])))
-        for fold_ in range(count)
-    ]
+def _folds(rows: list[Row], count: int) -> list[list[Row]]:
+    """Deal each route's distinct queries to the folds in turn, then shuffle each fold."""
+    distinct = {_hash(row[0]): row for row in rows if row[0].strip()}
+    dealt = sorted(distinct, key=lambda key: (sorted(distinct[key][1]), key))
+    return [[distinct[key] for key in sorted(dealt[first::count])] for first in range(count)]
 
 
 def _hash(query: str) -> bytes:

@@ -11,9 +11,8 @@ from typing import Any, Self
 from routing_lib.checks import Context, Labels, check_context, check_queries, check_rows
 from routing_lib.decision import Decision
 from routing_lib.errors import InputError, InputTypeError
-from routing_lib.hint import HINT
 from routing_lib.hybrid.adviser import Adviser
-from routing_lib.hybrid.examples import Examples, Row, shortlist_of
+from routing_lib.hybrid.examples import Examples, Row
 from routing_lib.hybrid.panel import UNFITTED_WEIGHT, Panel
 from routing_lib.hybrid.report import FitReport
 from routing_lib.hybrid.stages import count_local, fitted, is_costly, shared_table
@@ -53,7 +52,7 @@ class HybridRouter(Router):
         self.threshold = UNFITTED_THRESHOLD
         self.report: FitReport | None = None
         self._panel, self._advisers = self._arranged(self._given)
-        self._examples = self._examples_with([])
+        self._examples = self._index([])
 
     @property
     def stages(self) -> list[Router]:
@@ -79,14 +78,13 @@ class HybridRouter(Router):
         given = self._given if refit else self.stages
         known = shared_table(given, self.default)
         names = [route.name for route in known] if all(s.specialists for s in given) else None
-        queries, labels = check_rows(queries, labels, names, self.default)
-        stages = [fitted(stage, queries, labels) if refit else stage for stage in given]
+        rows = list(zip(*check_rows(queries, labels, names, self.default), strict=True))
+        stages = [fitted(stage, rows) if refit else stage for stage in given]
         panel, advisers = self._arranged(stages)
-        examples = self._examples_with(zip(queries, labels, strict=True))
+        local, costly = given[: len(panel.stages)], given[len(panel.stages) :]
 
-        local = given[: len(panel.stages)]
-        most = max_llm_calls // min(2, len(stages)) if is_costly(local[0]) else fitting.MOST_ROWS
-        cases = fitting.hold_out(local, queries, labels, most, refit)
+        most = max_llm_calls // len(stages) if is_costly(local[0]) else fitting.MOST_ROWS
+        cases = fitting.hold_out(local, rows, most, refit)
         calls = sum(said.llm_calls for case in cases for said in case.said.values())
         report = FitReport(len(cases), UNFITTED_THRESHOLD, llm_calls=calls)
         if len(cases) < fitting.FEWEST_ROWS:
@@ -94,18 +92,20 @@ class HybridRouter(Router):
             report.notes.append("Too few rows to keep a budget or a target: the defaults stand.")
         else:
             panel = fitting.learn_panel(panel, cases, report)
-            rows = fitting.held_out(panel, cases)
-            report.threshold = fitting.choose_threshold(rows, self.budget, self.target, report)
-            each = (max_llm_calls - calls) // max(1, len(advisers)) if self.budget != 0 else 0
+            held_out = fitting.held_out(panel, cases)
+            report.threshold = fitting.choose_threshold(held_out, self.budget, self.target, report)
+            each = (max_llm_calls - calls) // max(1, len(costly)) if self.budget != 0 else 0
             trials = fitting.doubtful(panel, cases, report.threshold, each)
-            hinted = partial(self._hinted, {}, examples=examples, unseen=True)
-            for adviser in advisers:
-                fitting.learn_adviser(adviser, trials, hinted, report)
+            # A stage on trial must not have seen the row, in its own examples or in a hint.
+            rest = fitting.without(rows, [case.query for case, _ in trials]) if costly else []
+            for adviser, stage in zip(advisers, costly, strict=True):
+                novice = Adviser(fitted(stage, rest) if refit else stage, self.default)
+                adviser.weight = fitting.learn_adviser(novice, trials, self._index(rest), report)
         if report.target_met is False or report.share_in_doubt is None:
             warnings.warn(str(report), stacklevel=2)
 
         self.table = shared_table(stages, self.default)
-        self._panel, self._advisers, self._examples = panel, advisers, examples
+        self._panel, self._advisers, self._examples = panel, advisers, self._index(rows)
         self.threshold, self.report = report.threshold, report
         return self
 
@@ -120,7 +120,7 @@ class HybridRouter(Router):
         answer = await _in_thread(self._answer_locally, query, context)
         for adviser in self._advisers:
             if self._wants(adviser, answer):
-                hinted = await _in_thread(self._hinted, context, query, answer)
+                hinted = await _in_thread(self._examples.hinted, query, context, answer)
                 adviser.count(answer, await adviser.aask(query, hinted))
         return answer
 
@@ -160,19 +160,7 @@ class HybridRouter(Router):
 
     def _consult(self, adviser: Adviser, context: Context, asked: tuple[str, Decision]) -> None:
         query, answer = asked
-        adviser.count(answer, adviser.ask(query, self._hinted(context, query, answer)))
-
-    def _hinted(
-        self,
-        context: Context,
-        query: str,
-        answer: Decision,
-        examples: Examples | None = None,
-        unseen: bool = False,
-    ) -> Context:
-        shortlist = shortlist_of(answer, self.default)
-        hint = (examples or self._examples).hint(query, shortlist, self.default, unseen=unseen)
-        return {**context, HINT: hint}
+        adviser.count(answer, adviser.ask(query, self._examples.hinted(query, context, answer)))
 
     def _arranged(self, stages: Iterable[Router]) -> tuple[Panel, list[Adviser]]:
         stages = list(stages)
@@ -180,16 +168,18 @@ class HybridRouter(Router):
         panel = Panel(stages[:count], self.default, [UNFITTED_WEIGHT] * count)
         return panel, [Adviser(stage, self.default) for stage in stages[count:]]
 
-    def _examples_with(self, rows: Iterable[Row]) -> Examples:
+    def _index(self, rows: Iterable[Row]) -> Examples:
         if not self._advisers:
-            return Examples([])  # no stage would read them, so users' text is not kept
+            return Examples(
+                [], self.default
+            )  # no stage would read them, so users' text is not kept
         own = [
             (text, [route.name] if route.name != self.default else [])
             for stage in self._given
             for route in stage.table
             for text in route.examples
         ]
-        return Examples([*own, *rows])
+        return Examples([*own, *rows], self.default)
 
     def to_state(self) -> dict[str, Any]:
         from routing_lib.storage import dump
@@ -216,7 +206,7 @@ class HybridRouter(Router):
         router = cls(stages, budget=state["budget"], target=state["target"], default=table.default)
         router.table, router.threshold = table, state["threshold"]
         router.report = state["report"] and FitReport(**state["report"])
-        router._examples = Examples(state["examples"])
+        router._examples = Examples(state["examples"], table.default)
         panel, count = router._panel, len(router._panel.stages)
         panel.lead, panel.reliability = state["lead"], state["reliability"]
         panel.weights = state["weights"][:count]

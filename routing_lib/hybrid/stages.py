@@ -1,11 +1,13 @@
 """Which stages see every query, and how a stage is fitted without being changed."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import copy, deepcopy
 from dataclasses import replace
 from types import EllipsisType
 
 from routing_lib.errors import InputError
+from routing_lib.hybrid.examples import Row
 from routing_lib.keywords import KeywordRouter
 from routing_lib.llm import LLMRouter
 from routing_lib.router import Router
@@ -51,21 +53,25 @@ def shared_table(stages: Sequence[Router], default: str | EllipsisType | None) -
 
 
 def learns(stage: Router) -> bool:
-    # An LLM's examples come with each hint.
-    return type(stage).fit is not Router.fit and not isinstance(stage, LLMRouter)
+    return type(stage).fit is not Router.fit
 
 
-def fitted(stage: Router, queries: list[str], labels: list[list[str]]) -> Router:
+def fitted(stage: Router, rows: Sequence[Row]) -> Router:
     """A fitted copy of `stage`, to which any route that it lacks is out of scope."""
     if not learns(stage):
         return stage
-    try:
-        twin = deepcopy(stage)
-    except TypeError:  # it holds a lock or a connection, which the copy will have to share
-        twin = copy(stage)
-    known = stage.specialists
-    outside = [] if stage.default is None else [stage.default]
-    twin.fit(
-        queries, [[n for n in names if not known or n in known] or outside for names in labels]
-    )
+    known, outside = stage.specialists, [] if stage.default is None else [stage.default]
+    labels = [[n for n in names if not known or n in known] or outside for _, names in rows]
+    twin = _copy(stage)
+    twin.fit([query for query, _ in rows], labels)
+    return twin
+
+
+def _copy(stage: Router) -> Router:
+    twin = copy(stage)
+    # These two replace what they have learned. Another router may change it in place.
+    if type(stage).fit not in (LLMRouter.fit, TfidfRouter.fit):
+        for name, value in vars(stage).items():
+            with suppress(TypeError):  # a lock or a connection cannot be copied, and is shared
+                vars(twin)[name] = _copy(value) if isinstance(value, Router) else deepcopy(value)
     return twin
