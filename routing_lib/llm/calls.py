@@ -11,7 +11,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from routing_lib.errors import RoutingError, SetupError
-from routing_lib.llm.prompt import Question
+from routing_lib.llm.prompt import QUERY_MARK, Question
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -39,10 +39,10 @@ class Caller:
 
     def __init__(self, model: BaseChatModel, deadline: float) -> None:
         self.model, self.deadline = model, deadline
-        self._options = frozenset(
-            ["temperature"] * ("temperature" in getattr(type(model), "model_fields", ()))
-            + ["schema", "logprobs"] * hasattr(model, "extra_body")
-        )
+        self._has_temperature = "temperature" in getattr(type(model), "model_fields", ())
+        self._options = frozenset(["temperature"] if self._has_temperature else [])
+        if hasattr(model, "extra_body"):  # the mark of a client for OpenAI's protocol
+            self._options |= {"schema", "logprobs"}
 
     def ask(self, question: Question) -> AIMessage:
         # A blocking call cannot be interrupted, so it gets a thread that can be left behind.
@@ -92,7 +92,7 @@ class Caller:
 
     def _bind(self, question: Question, options: frozenset[str]) -> Runnable[Any, AIMessage]:
         model, arguments = self.model, {}
-        if "temperature" in getattr(type(model), "model_fields", ()):
+        if self._has_temperature:
             temperature = 0 if "temperature" in options else None
             model = model.model_copy(update={"temperature": temperature})
         if hasattr(model, "extra_body"):
@@ -109,13 +109,16 @@ class Caller:
         return model.bind(**arguments).with_config(tags=["nostream"])
 
     def _without_rejected(self, options: frozenset[str], error: Exception) -> frozenset[str]:
-        """The options for another try. Raises if dropping some cannot cure the error."""
+        """The options for another try. Raises if dropping some cannot cure the error.
+
+        They are dropped for good only once a request without them has worked.
+        """
         if isinstance(error, RoutingError):
             raise error
-        status, message = _status(error), str(error)
-        if status in (400, 403, 404, 422, 500, 501):
-            if named := {name for name in options if _OPTIONS[name].search(message)}:
-                return options - named
+        status, message = _status(error), _message(error)
+        named = {name for name in options if _OPTIONS[name].search(message)}
+        if named and status in (400, 403, 404, 422, 500, 501):
+            return options - named
         if _is_setup_mistake(error):
             cause = self.describe(error)
             raise SetupError(f"Check the LLM's key, model name and base URL: {cause}") from None
@@ -123,18 +126,23 @@ class Caller:
             return frozenset()
         raise error
 
-    def describe(self, error: Exception, query: str = "") -> str:
+    def describe(self, error: Exception) -> str:
         """The error in one short line, without the key or query that a server may echo."""
-        text = str(error)
+        if isinstance(error, IndexError):  # all that LangChain makes of empty `choices`
+            return f"the reply holds no choices ({error!r})"
+        text = _message(error)
         key = getattr(self.model, "openai_api_key", None)
-        if hasattr(key, "get_secret_value") and (secret := key.get_secret_value()):
-            text = text.replace(secret, "<key>")
-        if len(query) > 12:
-            text = text.replace(query, "<query>")
+        if key is not None and hasattr(key, "get_secret_value") and key.get_secret_value():
+            text = text.replace(key.get_secret_value(), "<key>")
         return f"{type(error).__name__}: {' '.join(text.split())[:300]}"
 
     def _late(self) -> TimeoutError:
         return TimeoutError(f"no reply within the deadline of {self.deadline:g} s")
+
+
+def _message(error: Exception) -> str:
+    """Up to any echo of a query, which must neither be logged nor be taken for the cause."""
+    return re.split(rf'{QUERY_MARK}\\*"|flagged_input', str(error))[0]
 
 
 def _status(error: Exception) -> object:
@@ -148,9 +156,9 @@ def _is_setup_mistake(error: Exception) -> bool:
 
     status = _status(error)
     if status == 403:  # which is also how OpenRouter turns down one message
-        return not re.search("moderation|flagged", str(error))
+        return not re.search("moderation|flagged", _message(error))
     return (
         status in (401, 404, "invalid_api_key", "model_not_found")
-        or (status == 400 and bool(_WRONG_SETUP.search(str(error))))
+        or (status == 400 and bool(_WRONG_SETUP.search(_message(error))))
         or isinstance(error, ModelAuthenticationError | ModelNotFoundError)
     )

@@ -14,6 +14,7 @@ from routing_lib.routes import RouteTable
 Message = tuple[str, str]
 """A role and its text."""
 
+QUERY_MARK = "Message: "
 MAX_ROUTES = 8
 """In one reply. Unbounded, a small model can repeat a name until its context is full."""
 
@@ -95,4 +96,4 @@ class Prompt:
 def _quote(query: str) -> str:
     """The query as one JSON string, in which no `<|token|>` can end the turn."""
     quoted = json.dumps(query, ensure_ascii=False).replace("<|", "\\u003c|")
-    return f"Message: {quoted.encode(errors='replace').decode()}"
+    return QUERY_MARK + quoted.encode(errors="replace").decode()

@@ -143,7 +143,7 @@ def _short_token(item: Json) -> Json:
     """A token's bytes, number and last decimal places would triple the size of the file."""
     if "token" not in item or not isinstance(item.get("logprob"), float):
         return item
-    kept = {name: item[name] for name in ("token", "top_logprobs") if name in item}
+    kept: Json = {name: item[name] for name in ("token", "top_logprobs") if name in item}
     return {"logprob": round(item["logprob"], 3), **kept}
 
 

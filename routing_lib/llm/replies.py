@@ -50,6 +50,8 @@ def _answers(text: str) -> list[list[str]]:
         try:
             value, _ = json.JSONDecoder().raw_decode(text, key.end())
         except (ValueError, RecursionError):
+            if ROUTES_KEY.search(text, key.end()):
+                continue  # a sketch of the format, ahead of the answer
             raise BadReplyError("the reply's JSON is broken or cut off") from None
         names = value if isinstance(value, list) else [value]
         if not all(isinstance(name, str) for name in names):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import copy_context
 from math import inf
 from types import EllipsisType
@@ -76,7 +77,7 @@ class LLMRouter(Router):
         try:
             reply = self._caller.ask(question)
         except Exception as error:
-            return self._no_reply(error, query)
+            return self._no_reply(error)
         return self._read(reply, question)
 
     async def achoose(self, query: str, context: Context) -> Decision:
@@ -84,7 +85,7 @@ class LLMRouter(Router):
         try:
             reply = await self._caller.aask(question)
         except Exception as error:
-            return self._no_reply(error, query)
+            return self._no_reply(error)
         return self._read(reply, question)
 
     def decide_batch(
@@ -162,11 +163,11 @@ class LLMRouter(Router):
         self.examples = examples
         self._prompt = Prompt(self.table, examples)
 
-    def _no_reply(self, error: Exception, query: str) -> Decision:
+    def _no_reply(self, error: Exception) -> Decision:
         if isinstance(error, RoutingError):
             raise error
         decision = self._metered(None)
-        decision.outcome, decision.error = "failed", self._caller.describe(error, query)
+        decision.outcome, decision.error = "failed", self._caller.describe(error)
         return decision
 
     def _read(self, reply: AIMessage, question: Question) -> Decision:
@@ -177,8 +178,9 @@ class LLMRouter(Router):
             decision.outcome, decision.error = "failed", str(error)
             return decision
         decision.routes = [name for name in names if name != nothing]
-        tokens = (reply.response_metadata.get("logprobs") or {}).get("content") or []
-        decision.confidence, decision.scores = weigh(tokens, question.allowed)
+        with suppress(KeyError, TypeError):  # log-probabilities are often absent or null
+            tokens = reply.response_metadata["logprobs"]["content"]
+            decision.confidence, decision.scores = weigh(tokens, question.allowed)
         if self.default is None:
             decision.scores.pop(nothing, None)
         return decision
