@@ -2,147 +2,112 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize, minimize_scalar
-from scipy.special import expit, log_expit, log_softmax
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit
 
-from routing_lib.tfidf.lexicon import MASS, Floats
-from routing_lib.tfidf.model import SECOND, Judge, Model, with_runners_up
-from routing_lib.tfidf.words import split_words
+from routing_lib.tfidf.cuts import best_cuts, clause_ends
+from routing_lib.tfidf.judge import CUT_AT, FACET_AT, PRIOR, Judge, chance, weigh, with_doubts
+from routing_lib.tfidf.lexicon import Floats, Lexicon
+from routing_lib.tfidf.signals import Signals, equal_lengths, glance_at_many, runners_up
+from routing_lib.tfidf.trials import Kind, Trial
 
-# Where a judge starts, and stays if there are too few rows to hold any out.
-PRIOR = Judge(
-    in_scope=[-2, 4, 0, -2, 0, 0, 0, 0, 0, 0, 0, 0, 0],
-    second_request=[-5] + [0] * 12,
-    all_right=[0, 3, -3] + [0] * 10,
-    screen=0.3,
-    runners_up=3,
-    sharpness=4.0,
-    usual_length=40,
-)
-PRIOR_STRENGTH = 0.1
-JOINED_SHARE = 0.1
-NEAR = 0.3
-MISS = 0.03
-
-class Kind(IntEnum):
-    REAL = 0
-    JOINED = 1
-    LABELLED_OUT = 2
-    HIDDEN_ROUTE = 3
-    NOISE = 4
+_PRIOR_STRENGTH = 0.5
+_LOOK_AT = 0.06  # the odds of several routes at which a query is searched for them
 
 
-class Trial(NamedTuple):
-    text: str
-    routes: tuple[int, ...]
+class Observation(NamedTuple):
     kind: Kind
+    truth: set[int]
+    best: int
+    signals: Signals
+    others: list[int]
+    other_signals: Floats
+    cut_routes: set[int]
+    """Empty where no cut is possible."""
+    cut_signals: Signals
 
 
-class Observations(NamedTuple):
-    """A row for each trial."""
-
-    kinds: Floats
-    sizes: Floats
-    signals: Floats
-    span_signals: Floats
-    wanted: Floats
-    """Whether each of the best few routes is right."""
-    scores: Floats
+Weighted = Sequence[tuple[Observation, float]]
 
 
-def observe(model: Model, trials: Sequence[Trial]) -> Iterator[Observations]:
-    trials = [trial for trial in trials if split_words(trial.text)]
-    words = [split_words(trial.text) for trial in trials]
-    for places in model.groups(words):
-        survey, group = model.survey(places, words), [trials[place] for place in places]
-        texts = [trial.text for trial in group]
-        spans = model.spans(texts, [words[place] for place in places], survey.rows, survey.scores)
-        ranked = np.column_stack([survey.best, spans.routes])
-        scores = np.take_along_axis(survey.scores, ranked, axis=1)
-        yield Observations(
-            np.array([trial.kind for trial in group]),
-            np.array([len(trial.routes) for trial in group]),
-            survey.signals,
-            spans.signals,
-            np.array([[r in t.routes for r in rs] for t, rs in zip(group, ranked.tolist(), strict=True)]),
-            scores / np.sqrt(survey.rows[..., MASS].sum(axis=1, keepdims=True) + 0.01),
+def observe(lexicon: Lexicon, trials: Sequence[Trial]) -> Iterator[Observation]:
+    for places in equal_lengths(lexicon, [trial.words for trial in trials]):
+        group = [trials[place] for place in places]
+        queries = [trial.words for trial in group]
+        rows, best, signals = glance_at_many(lexicon, queries)
+        cuts = best_cuts(lexicon, queries, [clause_ends(trial.text) for trial in group], rows)
+        for i, trial in enumerate(group):
+            cut: tuple[set[int], Signals] = set(), []
+            if cuts and cuts.possible[i]:
+                cut = set(cuts.routes[i].tolist()), cuts.signals[i].tolist()
+            first = trial.kind, set(trial.routes), best.item(i), signals[i].tolist()
+            yield Observation(*first, *runners_up(lexicon, rows[i]), *cut)
+
+
+def fit_judge(seen: Weighted, with_facets: bool, prior: Judge = PRIOR) -> Judge:
+    """Fit the models in the order in which they are asked, each on the rows that reach it."""
+    shift = np.zeros(len(prior.worth_a_look))
+    shift[0] = np.log(_LOOK_AT)
+    several = [(o.signals, len(o.truth) > 1, weight) for o, weight in seen]
+    look = (_logistic(several, (prior.worth_a_look + shift).tolist()) - shift).round(3).tolist()
+    searched = [(o, weight) for o, weight in seen if weigh(o.signals, look) >= 0]
+
+    cuts = [(o.cut_signals, o.cut_routes <= o.truth, w) for o, w in searched if o.cut_routes]
+    two_requests = _logistic(cuts, prior.two_requests)
+    facet = []
+    if with_facets:
+        runners = [
+            (signals, route in o.truth, weight)
+            for o, weight in searched
+            if o.truth
+            for route, signals in zip(o.others, o.other_signals, strict=True)
+        ]
+        facet = _logistic(runners, prior.facet)
+
+    uncut = []
+    for o, weight in seen:
+        search = weigh(o.signals, look) >= 0
+        two = (
+            chance(weigh(o.cut_signals, two_requests))
+            if search and o.cut_routes and not facet
+            else 0
         )
-
-
-def fit_judge(
-    observations: Sequence[Observations], judge: Judge, share: float, several: float
-) -> Judge:
-    """`share` of the traffic is out of scope, and `several` of the rows have several routes."""
-    if not observations:
-        return judge
-    kinds, sizes, signals, span_signals, wanted, scores = map(
-        np.concatenate, zip(*observations, strict=True)
-    )
-    weights = _traffic_weights(kinds, share, several)
-    inside = sizes > 0
-    second = signals[:, SECOND]
-    screen = judge.screen
-    if (findable := wanted[:, 1:].any(axis=1) & inside).sum() >= 20:
-        screen = float(np.quantile(second[findable], MISS, weights=weights[findable], method="inverted_cdf"))
-    searched = second >= screen
-
-    rows = searched & inside
-    second_request = _logistic(
-        span_signals[rows].reshape(-1, span_signals.shape[2]),
-        wanted[rows, 1:].ravel(),
-        weights[rows].repeat(judge.runners_up),
-        judge.second_request,
-    )
-    chances = expit(span_signals @ second_request) * searched[:, None]
-    width = signals.shape[1]
-    signals = with_runners_up(signals, span_signals, chances)
-    signals[~searched, width:] = 0
-    right = wanted[:, 0] & ((chances > 0.5) == wanted[:, 1:]).all(axis=1) & (wanted.sum(axis=1) == sizes)
-
-    single = (sizes == 1) & wanted.any(axis=1)
-    def loss(sharpness: float) -> float:
-        fit = log_softmax(sharpness * scores[single], axis=1)[wanted[single]].sum()
-        return float((sharpness - judge.sharpness) ** 2 - fit)
-
-    in_scope = _logistic(signals, inside, weights, judge.in_scope)
-    accepted = inside & (signals @ in_scope >= 0)
-    return replace(
-        judge,
-        screen=screen,
-        second_request=second_request,
-        in_scope=in_scope,
-        all_right=_logistic(signals[accepted], right[accepted], weights[accepted], judge.all_right),
-        sharpness=round(float(minimize_scalar(loss, bounds=(1, 20)).x), 2),
+        if two < CUT_AT:
+            uncut.append(
+                (o, weight, two, expit(o.other_signals @ facet) if search and facet else [])
+            )
+    in_scope = _logistic(
+        [(o.signals, bool(o.truth), w) for o, w, _, _ in uncut if o.best in o.truth or not o.truth],
+        prior.in_scope,
     )
 
-
-def _traffic_weights(kinds: Floats, share: float, several: float) -> Floats:
-    """Weigh the trials so that their mix is that of live traffic, not of the training file."""
-    counts = np.bincount(kinds, minlength=len(Kind))
-    joined = max(JOINED_SHARE - several, JOINED_SHARE * (1 - several) ** 4 / 2)
-    labelled = counts[Kind.LABELLED_OUT] / (counts[Kind.LABELLED_OUT] + 20)
-    outside = np.array([labelled, NEAR * (1 - 0.7*labelled), 0.05+0.5*(1-labelled)]) * (counts[2:] > 0)
-    mix = np.array([1 - joined, joined, *(outside / outside.sum())]) * np.repeat([1 - share, share], [2, 3])
-    return (mix / np.maximum(counts, 1))[kinds] * counts[Kind.REAL]
+    judge, mistakes = Judge(in_scope, look, two_requests, facet, []), []
+    for o, weight, two, facets in uncut:
+        routes = {o.best, *(r for r, p in zip(o.others, facets, strict=False) if p > FACET_AT)}
+        signals = with_doubts(o.signals, two, list(facets), judge.scope(o.signals))
+        mistakes.append((signals, bool(o.truth) and routes != o.truth, weight))
+    return replace(judge, mistaken=_logistic(mistakes, prior.mistaken))
 
 
-def _logistic(signals: Floats, truth: Floats, weights: Floats, prior: list[float]) -> list[float]:
+def _logistic(rows: list[tuple[Any, bool, float]], prior: list[float]) -> list[float]:
     """Logistic regression pulled toward `prior`, where scikit-learn's pulls toward zero."""
+    if not rows:
+        return prior
+    signals, truth, weights = map(np.array, zip(*rows, strict=True))
     signed = signals * np.where(truth, 1, -1)[:, None]
 
     def loss(shift: Floats) -> tuple[float, Floats]:
         margins = signed @ (prior + shift)
-        value = PRIOR_STRENGTH * shift @ shift / 2 - weights @ log_expit(margins)
-        return value, PRIOR_STRENGTH * shift - (weights * expit(-margins)) @ signed
+        value = _PRIOR_STRENGTH * shift @ shift / 2 - weights @ log_expit(margins)
+        return value, _PRIOR_STRENGTH * shift - (weights * expit(-margins)) @ signed
 
-    def curvature(shift: Floats) -> Floats:
+    def curvature(shift: Floats) -> Any:
         chances = expit(signed @ (prior + shift))
         spread = weights * chances * (1 - chances)
-        return (signed.T * spread) @ signed + PRIOR_STRENGTH * np.eye(len(prior))
+        return (signed.T * spread) @ signed + _PRIOR_STRENGTH * np.eye(len(prior))
 
     shift = minimize(loss, np.zeros(len(prior)), jac=True, hess=curvature, method="trust-exact").x
-    return list(map(float, np.round(prior + shift, 3)))
+    return [round(weight, 3) for weight in (prior + shift).tolist()]

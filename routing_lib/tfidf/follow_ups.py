@@ -3,6 +3,7 @@
 import regex
 
 from routing_lib.checks import Context
+from routing_lib.decision import Decision
 from routing_lib.errors import InputTypeError
 from routing_lib.tfidf.words import split_words
 
@@ -22,7 +23,12 @@ _FILLERS = frozenset(
         "sorry I here and so ? sí gracias oui non merci ja nein bitte danke sim हाँ नहीं 是的 好"
     )
 )
+_POINTERS = frozenset(["it", "that", "this", "those", "one", "still"])
 _LONGEST_MESSAGE = 300
+# The confidence that it takes to leave the previous turn's specialist.
+_CLEAR_CHANGE, _CLEAR_DESPITE_LEANING = 0.4, 0.8
+_LONGEST_REPLY = 10  # words
+_SHORTEST_NEW_TOPIC = 3  # words; an out-of-scope message of fewer is taken for a reply
 
 
 def previous_routes(context: Context) -> list[str]:
@@ -34,7 +40,21 @@ def previous_routes(context: Context) -> list[str]:
     return list(routes)
 
 
-def topic_words(text: str) -> list[str]:
+def is_reply(query: str, decision: Decision, previous: list[str]) -> bool:
+    """Whether the query goes on with the `previous` routes, whatever it looks like alone."""
+    topic = _topic_words(query)
+    if not topic:
+        return True
+    if decision.routes and set(decision.routes) <= set(previous):
+        return False  # it stays anyway, and on its own evidence
+    if not decision.routes and len(topic) < _SHORTEST_NEW_TOPIC:
+        return True
+    leans_back = len(topic) < _SHORTEST_NEW_TOPIC or not _POINTERS.isdisjoint(split_words(query))
+    needed = _CLEAR_DESPITE_LEANING if leans_back else _CLEAR_CHANGE
+    return len(topic) <= _LONGEST_REPLY and (decision.confidence or 0) < needed
+
+
+def _topic_words(text: str) -> list[str]:
     """The words that could start a new topic: those left without details and fillers."""
     if len(text) <= _LONGEST_MESSAGE:
         text = _DETAIL.sub(" ", text)

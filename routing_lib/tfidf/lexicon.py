@@ -2,32 +2,34 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, repeat
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from routing_lib.tfidf.words import Pair, letter_grams, word_pairs
+from routing_lib.tfidf.words import STEM, Pair, letter_grams, word_pairs
 
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
 
 # A row holds each route's score, then each route's familiarity with the term, then these.
-OTHER = -7  # the score for the default route
-MASS = -6  # the squared IDF
-NEW_WORD = -5  # the mass of a word that training never saw
-NEW_PAIR = -4  # likewise for a pair
-WORD_MASS = -3
+OTHER = -8  # the score for the default route
+MASS = -7  # the squared IDF
+NEW_WORD = -6  # the mass of a word that training never saw
+NEW_PAIR = -5  # likewise for a pair
+WORD_MASS = -4
+OTHER_FAMILIAR = -3
 OPENS = -2  # how typical the word is of a query's start
 CLOSES = -1
-SHARED_COLUMNS = 7
+SHARED_COLUMNS = 8
 
 UNSEEN_WORD, UNSEEN_PAIR = 0, 1  # the first two rows
 
 # Rows are whole multiples of this, so their sums are exact in any order and on any platform.
 STEP = 1 / 256
 _CACHED_WORDS = 5_000
+_ONES = np.ones(256, np.float32)
 
 
 @dataclass
@@ -42,6 +44,8 @@ class Lexicon:
 
     def __post_init__(self) -> None:
         self.route_count = (self.rows.shape[1] - SHARED_COLUMNS) // 2
+        self._starts = {second: id_ for (first, second), id_ in self.pairs.items() if not first}
+        self._ends = {first: id_ for (first, second), id_ in self.pairs.items() if not second}
 
     def look_up(self, queries: Sequence[list[str]]) -> Floats:
         """For queries of n words each: the rows of their n words, then of their n + 1 pairs."""
@@ -60,12 +64,13 @@ class Lexicon:
             rows[position] = self._spell(word) if row is None else row
         return rows
 
-    def total(self, words: list[str]) -> Floats:
-        """The sum of a query's rows, a stretch at a time so that a long one takes little memory."""
-        total = np.zeros(self.rows.shape[1])
-        for start in range(0, len(words), 500):
-            total += np.add.reduce(self.look_up([words[start : start + 500]]))
-        return total
+    def edge_ids(self, queries: Sequence[list[str]]) -> Ints:
+        """The pairs that each cut would make: the left side's end, then the right side's start."""
+        ends, starts = self._ends.get, self._starts.get
+        stems = [word[:STEM] for words in queries for word in words]
+        ids = np.array([[*map(edge, stems, repeat(UNSEEN_PAIR))] for edge in (ends, starts)])
+        ids = ids.reshape(2, len(queries), -1)
+        return np.array([ids[0, :, :-1], ids[1, :, 1:]])
 
     def to_state(self) -> dict[str, Any]:
         return {
@@ -105,6 +110,12 @@ class Lexicon:
             self._spelt.clear()
         self._spelt[word] = row
         return row
+
+
+def add_up(rows: Floats) -> Floats:
+    """Sum over terms. A product with ones is NumPy's quickest way."""
+    terms = rows.shape[-2]
+    return (_ONES[:terms] if terms <= len(_ONES) else np.ones(terms, np.float32)) @ rows
 
 
 def rounded(values: Floats) -> Floats:

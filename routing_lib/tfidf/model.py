@@ -1,193 +1,139 @@
-"""From a query's rows to its routes, by three small logistic models."""
+"""From a query's words to its routes."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from math import tanh
-from operator import mul
-from typing import Any, NamedTuple
+from itertools import compress
+from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
-from routing_lib.tfidf.lexicon import (
-    MASS,
-    NEW_PAIR,
-    NEW_WORD,
-    OTHER,
-    WORD_MASS,
-    Floats,
-    Ints,
-    Lexicon,
+from routing_lib.tfidf.cuts import Cuts, best_cuts, clause_ends
+from routing_lib.tfidf.judge import CUT_AT, FACET_AT, Judge, chance, weigh, with_doubts
+from routing_lib.tfidf.lexicon import Floats, Ints, Lexicon
+from routing_lib.tfidf.signals import (
+    Signals,
+    equal_lengths,
+    glance,
+    glance_at_many,
+    runners_up,
+    spare_evidence,
 )
-from routing_lib.tfidf.spans import Spans, find_spans
 
-SECOND = 2  # the runner-up's place among the signals
-_SMALLEST_GROUP = 5  # fewer queries of one length are quicker one by one
-_CELLS_AT_ONCE = 500_000
-_ONES = np.ones(256, np.float32)
-
-
-@dataclass
-class Judge:
-    """What was learnt from held-out rows. Each list holds a logistic model's weights."""
-
-    in_scope: list[float]
-    second_request: list[float]
-    all_right: list[float]
-    screen: float
-    """A runner-up that scores less than this is not worth a search for a second request."""
-    runners_up: int
-    sharpness: float
-    """Scales scores for a softmax."""
-    usual_length: int
-    """A message of more words than this is read sentence by sentence."""
+_CUT_AGAIN_AT = 0.6  # a side holds joining words too, which can pass for a third request
+_SMALLEST_GROUP = 6  # fewer queries of one length are quicker one by one
 
 
 class Reading(NamedTuple):
-    routes: list[int]
-    """Best first, as if the query were in scope."""
+    routes: dict[int, list[range]]
+    """Best first, as if the query were in scope, each with the runs of words meant for it."""
     scope: float
-    """The log-odds that it is."""
-    signals: Sequence[float]
-    runs: Sequence[tuple[int, int]] = ()
-    """For each route but the first: where its words start and end."""
-
-
-class Survey(NamedTuple):
-    """Queries of one length, and what their sums say."""
-
-    places: list[int]
-    rows: Floats
-    best: Ints
-    signals: Floats
-    scores: Floats
+    """The log-odds that these routes are right, against the default route."""
+    sound: float
+    """The chance that one of those two answers is right."""
 
 
 @dataclass
 class Model:
     lexicon: Lexicon
     judge: Judge
+    usual_length: int
+    """A message of more words than this is read sentence by sentence."""
 
     def read(self, text: str, words: list[str]) -> Reading:
-        rows, routes = self.lexicon.look_up((words,)), self.lexicon.route_count
-        totals = (_ONES[: len(rows)] if len(rows) <= 256 else np.ones(len(rows))).dot(rows)
-        scores = totals[:routes]
-        best = int(scores.argmax())
-        top, scores[best] = scores.item(best), 0
-        second = scores.item(scores.argmax())
-        signals = _signals(top, second, totals.item(routes + best), totals[OTHER:].tolist())
-        if signals[SECOND] < self.judge.screen:
-            return Reading([best], sum(map(mul, signals, self.judge.in_scope)), signals)
-        scores[best] = top
-        return self._read_closely([text], [words], rows[None], scores[None], np.array([signals]))[0]
+        return self._read(words, clause_ends(text), *glance(self.lexicon, words))
 
-    def read_many(self, texts: Sequence[str], words: Sequence[list[str]]) -> list[Reading]:
-        """The same as `read` on each, with the arithmetic done on many queries at once."""
-        readings: list[Any] = [None] * len(texts)
-        for places in self.groups(words):
+    def route(self, text: str, words: list[str]) -> list[int]:
+        """The routes that `read` finds, or none if out of scope, without the cost of the rest."""
+        rows, best, signals = glance(self.lexicon, words)
+        if weigh(signals, self.judge.worth_a_look) >= 0:
+            return self._route_closely(text, words, rows, best, signals)
+        return [best] if self.judge.scope(signals) >= 0 else []
+
+    def route_many(self, texts: Sequence[str], words: Sequence[list[str]]) -> list[list[int]]:
+        """`route` for each query. One with no words gets no route."""
+        routes: list[list[int]] = [[]] * len(texts)
+        weights = np.array([self.judge.in_scope, self.judge.worth_a_look])
+        for places in equal_lengths(self.lexicon, words):
             if len(places) < _SMALLEST_GROUP:
                 for place in places:
-                    readings[place] = self.read(texts[place], words[place])
+                    routes[place] = self.route(texts[place], words[place])
                 continue
-            _, rows, best, signals, scores = self.survey(places, words)
-            scope = signals @ self.judge.in_scope[: signals.shape[1]]
-            for place, route, odds, row in zip(
-                places, best.tolist(), scope.tolist(), signals.tolist(), strict=True
+            rows, best, signals = glance_at_many(self.lexicon, [words[p] for p in places])
+            scope, look = weights @ signals.T
+            in_scope = np.minimum(scope, spare_evidence(signals.T)) >= 0
+            for place, route in zip(
+                compress(places, in_scope), best[in_scope].tolist(), strict=True
             ):
-                readings[place] = Reading([route], odds, row)
-            close = np.flatnonzero(signals[:, SECOND] >= self.judge.screen)
-            if chosen := [places[i] for i in close.tolist()]:
-                inputs = [texts[i] for i in chosen], [words[i] for i in chosen]
-                found = self._read_closely(*inputs, rows[close], scores[close], signals[close])
-                for place, reading in zip(chosen, found, strict=True):
-                    readings[place] = reading
-        return readings
+                routes[place] = [route]
+            for i in self._with_several(texts, words, places, rows, np.flatnonzero(look >= 0)):
+                glanced = rows[i], best.item(i), signals[i].tolist()
+                routes[places[i]] = self._route_closely(
+                    texts[places[i]], words[places[i]], *glanced
+                )
+        return routes
 
-    def confidence(self, reading: Reading) -> float:
-        """The chance that the whole answer is right, be it the routes or "out of scope"."""
-        if reading.scope < 0:
-            return chance(-reading.scope)
-        return chance(reading.scope) * chance(sum(map(mul, reading.signals, self.judge.all_right)))
-
-    def groups(self, words: Sequence[list[str]]) -> Iterator[list[int]]:
-        """The places of queries of equal length, few enough at a time to stay in the cache."""
-        by_length = defaultdict(list)
-        for place, query in enumerate(words):
-            by_length[len(query)].append(place)
-        by_length.pop(0, None)
-        for length, places in by_length.items():
-            size = 1 + _CELLS_AT_ONCE // ((2 * length + 1) * self.lexicon.rows.shape[1])
-            yield from (places[start : start + size] for start in range(0, len(places), size))
-
-    def survey(self, places: list[int], words: Sequence[list[str]]) -> Survey:
-        rows = self.lexicon.look_up([words[place] for place in places])
-        rows = rows.reshape(len(places), -1, rows.shape[1])
-        totals = (np.ones(rows.shape[1], np.float32) @ rows).astype(float)
-        query, routes = np.arange(len(places)), self.lexicon.route_count
-        scores = totals[:, :routes]
-        best = scores.argmax(axis=1)
-        top, scores[query, best] = scores[query, best], 0
-        signals = _signals(top, scores.max(axis=1), totals[query, routes + best], totals.T)
-        scores[query, best] = top
-        return Survey(places, rows, best, np.array(np.broadcast_arrays(*signals)).T, scores)
-
-    def spans(
-        self, texts: Sequence[str], words: Sequence[list[str]], rows: Floats, scores: Floats
-    ) -> Spans:
-        ranked = np.argsort(-scores, axis=1, kind="stable")[:, : self.judge.runners_up + 1]
-        return find_spans(texts, words, rows, ranked)
-
-    def _read_closely(
+    def _with_several(
         self,
         texts: Sequence[str],
         words: Sequence[list[str]],
+        places: list[int],
         rows: Floats,
-        scores: Floats,
-        signals: Floats,
-    ) -> list[Reading]:
-        spans = self.spans(texts, words, rows, scores)
-        chances = 0.5 + 0.5 * np.tanh(spans.signals @ self.judge.second_request / 2)
-        signals = with_runners_up(signals, spans.signals, chances)
-        scope = signals @ self.judge.in_scope
-        readings = [
-            Reading([best], odds, row, [])
-            for best, odds, row in zip(
-                scores.argmax(axis=1).tolist(), scope.tolist(), signals.tolist(), strict=True
-            )
-        ]
-        for found in np.argwhere(chances > 0.5).tolist():
-            at, reading = tuple(found), readings[found[0]]
-            reading.routes.append(spans.routes.item(at))
-            reading.runs.append((spans.starts.item(at), spans.ends.item(at)))
-        return readings
+        looks: Ints,
+    ) -> list[int]:
+        """Of the `looks`, those that may have several routes. The rest would fail their cut."""
+        if not self.judge.facet and len(looks):
+            chosen = [places[i] for i in looks.tolist()]
+            breaks = [clause_ends(texts[place]) for place in chosen]
+            cuts = best_cuts(self.lexicon, [words[place] for place in chosen], breaks, rows[looks])
+            looks = looks[self.judge.chances_of_two(cuts) >= CUT_AT] if cuts else looks[:0]
+        return list(looks.tolist())
 
+    def _route_closely(
+        self, text: str, words: list[str], rows: Floats, best: int, signals: Signals
+    ) -> list[int]:
+        reading = self._read(words, clause_ends(text), rows, best, signals)
+        return list(reading.routes) if reading.scope >= 0 else []
 
-def _signals(top: Any, second: Any, familiar: Any, totals: Any) -> tuple[Any, ...]:
-    """What tells a query in scope from one outside. Takes numbers, or arrays of them."""
-    mass, word_mass = totals[MASS] + 0.01, totals[WORD_MASS] + 0.005
-    scale = mass**-0.5
-    return (
-        1.0,
-        top * scale,
-        second * scale,
-        totals[OTHER] * scale,
-        top / (abs(top) + 4),
-        totals[NEW_WORD] / word_mass,
-        totals[NEW_PAIR] / (mass - word_mass),
-        familiar / mass,
-        1 / (1 + mass**0.5),
-    )
+    def _read(
+        self,
+        words: list[str],
+        breaks: list[int],
+        rows: Floats,
+        best: int,
+        signals: Signals,
+        cut_at: float = CUT_AT,
+    ) -> Reading:
+        judge, everything = self.judge, [range(len(words))]
+        routes, scope = {best: everything}, judge.scope(signals)
+        two, facets = 0.0, []
+        if weigh(signals, judge.worth_a_look) >= 0:
+            if judge.facet:  # a second request is then found as any other label is
+                others, facet_signals = runners_up(self.lexicon, rows)
+                facets = [chance(odds) for odds in (facet_signals @ judge.facet).tolist()]
+                routes |= {
+                    r: everything for r, p in zip(others, facets, strict=True) if p > FACET_AT
+                }
+            elif cuts := best_cuts(self.lexicon, [words], [breaks], rows[None]):
+                two = judge.chances_of_two(cuts).item()
+                if two >= cut_at:
+                    return self._read_sides(words, breaks, cuts, best, two)
+        mistaken = weigh(with_doubts(signals, two, facets, scope), judge.mistaken)
+        return Reading(routes, scope, chance(-mistaken))
 
-
-def with_runners_up(signals: Floats, span_signals: Floats, chances: Floats) -> Floats:
-    """Add what the search for a second request found; an unsearched query has zeros here."""
-    added = np.empty((len(signals), 4))
-    added[:, 0] = 1
-    added[:, 1] = chances.max(axis=1)
-    added[:, 2] = (chances * span_signals[..., 11]).max(axis=1)
-    added[:, 3] = np.minimum(chances, 1 - chances).sum(axis=1) ** 0.5
-    return np.concatenate([signals, added], axis=1)
-
-
-def chance(log_odds: float) -> float:
-    return 0.5 + 0.5 * tanh(log_odds / 2)
+    def _read_sides(
+        self, words: list[str], breaks: list[int], cuts: Cuts, best: int, sound: float
+    ) -> Reading:
+        """Read each side of a cut as a query of its own, which may hold two requests again."""
+        found: dict[int, list[range]] = {best: []}
+        middle, (left, right) = cuts.places.item(), cuts.routes[0].tolist()
+        for route, start, end in (left, 0, middle), (right, middle, len(words)):
+            side, side_breaks = words[start:end], [place - start for place in breaks]
+            reading = self._read(side, side_breaks, *glance(self.lexicon, side), _CUT_AGAIN_AT)
+            parts = {route: [range(len(side))]}
+            if len(reading.routes) > 1:
+                parts, sound = reading.routes, sound * reading.sound
+            for each, runs in parts.items():
+                moved = [range(run.start + start, run.stop + start) for run in runs]
+                found.setdefault(each, []).extend(moved)
+        return Reading({route: runs for route, runs in found.items() if runs}, inf, sound)

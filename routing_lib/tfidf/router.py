@@ -6,23 +6,20 @@ from numbers import Real
 from types import EllipsisType
 from typing import Any, Self
 
-import numpy as np
-
 from routing_lib.checks import Context, Labels, check_queries, check_query, check_rows
 from routing_lib.decision import Decision
 from routing_lib.errors import InputError
 from routing_lib.router import Choice, Router, Routes
 from routing_lib.routes import Route, RouteTable
-from routing_lib.tfidf.follow_ups import previous_routes, topic_words
-from routing_lib.tfidf.lexicon import MASS, Lexicon
-from routing_lib.tfidf.messages import Found, read_message
-from routing_lib.tfidf.model import Judge, Model, Reading, chance
-from routing_lib.tfidf.words import split_words, word_spans
+from routing_lib.tfidf.explanations import explain
+from routing_lib.tfidf.follow_ups import is_reply, previous_routes
+from routing_lib.tfidf.judge import Judge
+from routing_lib.tfidf.lexicon import Lexicon
+from routing_lib.tfidf.messages import read_message
+from routing_lib.tfidf.model import Model
+from routing_lib.tfidf.words import split_words
 
 _QUERIES_AT_ONCE = 10_000
-_EVIDENCE_WORDS = 5
-_CLEAR_CHANGE = 0.6  # the confidence that it takes to leave the previous turn's specialist
-_SHORTEST_NEW_TOPIC = 4  # words; an out-of-scope message of fewer is taken for a reply
 
 
 class TfidfRouter(Router):
@@ -69,8 +66,8 @@ class TfidfRouter(Router):
         if context is None:
             check_query(query)
             model, words = self._model or self._fitted(), split_words(query)
-            if 0 < len(words) <= model.judge.usual_length:
-                return self._named(model.read(query, words))
+            if 0 < len(words) <= model.usual_length:
+                return self._named(model.route(query, words))
         return super().classify(query, context)
 
     def classify_batch(
@@ -82,26 +79,29 @@ class TfidfRouter(Router):
         routes: list[list[str]] = []
         for start in range(0, len(queries), _QUERIES_AT_ONCE):
             texts = queries[start : start + _QUERIES_AT_ONCE]
-            words = [w if len(w) <= model.judge.usual_length else [] for w in map(split_words, texts)]
+            short = [w if len(w) <= model.usual_length else [] for w in map(split_words, texts)]
             routes += [
-                self._named(reading) if reading else self.classify(text)
-                for text, reading in zip(texts, model.read_many(texts, words), strict=True)
+                self._named(found) if words else self.classify(text)
+                for text, words, found in zip(
+                    texts, short, model.route_many(texts, short), strict=True
+                )
             ]
         return routes
 
     def choose(self, query: str, context: Context) -> Decision:
-        model, words = self._fitted(), split_words(query)
-        found = read_message(model, query, words) if words else Found({}, 1.0, -np.inf)
+        model = self._fitted()
+        found = read_message(model, query, split_words(query))
+        scores, evidence = explain(model.lexicon, query, found)
         parts = {self._names[route]: part for route, part in found.parts.items()}
         decision = Decision(
             list(parts),
             confidence=found.confidence,
-            scores=self._scores(model.lexicon, model.judge, found, words),
-            evidence={self._names[r]: _evidence(model.lexicon, r, p) for r, p in found.parts.items()},
+            scores=dict(zip(self._names, scores, strict=True)),
+            evidence=dict(zip(parts, evidence, strict=True)),
             parts=parts,
         )
         previous = [name for name in previous_routes(context) if name in self.specialists]
-        if previous and _is_reply(query, decision, previous):
+        if previous and is_reply(query, decision, previous):
             return Decision(previous, scores=decision.scores, stage="follow_up")
         return decision
 
@@ -115,6 +115,7 @@ class TfidfRouter(Router):
         return {
             "out_of_scope_share": self.out_of_scope_share,
             "routes_from_labels": self._routes_from_labels,
+            "usual_length": model.usual_length,
             "judge": asdict(model.judge),
             "lexicon": model.lexicon.to_state(),
         }
@@ -124,7 +125,7 @@ class TfidfRouter(Router):
         router = cls(table, out_of_scope_share=state["out_of_scope_share"])
         router._routes_from_labels = state["routes_from_labels"]
         lexicon = Lexicon.from_state(state["lexicon"], len(router.specialists))
-        router._model = Model(lexicon, Judge(**state["judge"]))
+        router._model = Model(lexicon, Judge(**state["judge"]), state["usual_length"])
         return router
 
     def _fitted(self) -> Model:
@@ -133,47 +134,7 @@ class TfidfRouter(Router):
         assert self._model is not None
         return self._model
 
-    def _named(self, reading: Reading) -> list[str]:
-        if reading.scope >= 0:
-            return [self._names[route] for route in reading.routes]
+    def _named(self, routes: list[int]) -> list[str]:
+        if routes:
+            return [self._names[route] for route in routes]
         return self._routes_of(Decision([])) if self.default is None else [self.default]
-
-    def _scores(
-        self, lexicon: Lexicon, judge: Judge, found: Found, words: list[str]
-    ) -> dict[str, float]:
-        """Each route's chance of being wanted, judged on the part of the query that is its best."""
-        scores = np.zeros(len(self._names))
-        for part in map(split_words, found.parts.values()) if found.parts else [words]:
-            totals = lexicon.total(part)
-            logits = totals[: len(scores)] * (judge.sharpness / (totals[MASS] + 0.01) ** 0.5)
-            odds = np.exp(logits - logits.max())
-            scores = np.maximum(scores, odds / odds.sum())
-        if len(found.parts) > 1:  # keep the order of the scores that of the routes
-            ranked = list(found.parts)
-            scores[ranked] = np.maximum(np.sort(scores[ranked])[::-1], 0)
-        return dict(zip(self._names, (scores * chance(found.scope)).tolist(), strict=True))
-
-
-def _evidence(lexicon: Lexicon, route: int, part: str) -> list[str]:
-    """The words of `part` that add most to the route's score, as they were typed."""
-    part = part[:2_000]
-    words = split_words(part)
-    scores = lexicon.look_up([words])[:, route].tolist()
-    pairs = scores[len(words) :]
-    weights: dict[str, float] = {}
-    for place, (start, end) in enumerate(word_spans(part)):
-        weights[part[start:end]] = scores[place] + (pairs[place] + pairs[place + 1]) / 2
-    ranked = sorted(weights, key=lambda word: -weights[word])[:_EVIDENCE_WORDS]
-    return [word for word in ranked if weights[word] > max(0, weights[ranked[0]] / 5)]
-
-
-def _is_reply(query: str, decision: Decision, previous: list[str]) -> bool:
-    topic = topic_words(query)
-    if not topic:
-        return True
-    if decision.routes and set(decision.routes) <= set(previous):
-        return False  # it stays anyway, and on its own evidence
-    clear = (decision.confidence or 0) >= _CLEAR_CHANGE
-    if decision.routes:
-        return not clear and len(topic) < 2 * _SHORTEST_NEW_TOPIC
-    return not clear or len(topic) < _SHORTEST_NEW_TOPIC

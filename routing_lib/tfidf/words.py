@@ -10,6 +10,7 @@ import regex
 from routing_lib.text import UNSPACED, fold
 
 Pair = tuple[str, str]
+STEM = 4  # letters of a word that count in a pair: a stemmer for any language
 
 # Without spaces to go by, a word is one Han character, or a window of three other characters.
 _WORD = regex.compile(
@@ -25,10 +26,12 @@ _LONGEST_WORD = 40
 
 
 def split_words(text: str) -> list[str]:
-    """The folded words of `text`. A question mark counts as one."""
+    """The folded words of `text`. A question mark counts as one, unless there is no other."""
     if text.isascii():  # the same result, five times as fast
-        return text.encode().translate(_ASCII_WORDS).decode().replace("?", " ? ").split()
-    return [_plain(word[:_LONGEST_WORD]) if not word.isascii() else word.lower() for word in _WORD.findall(text)]
+        words = text.encode().translate(_ASCII_WORDS).decode().replace("?", " ? ").split()
+    else:
+        words = [_plain(word[:_LONGEST_WORD]) for word in _WORD.findall(text)]
+    return [] if words and words[0] == "?" and len(set(words)) == 1 else words
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:
@@ -36,9 +39,21 @@ def word_spans(text: str) -> list[tuple[int, int]]:
     return [match.span(1) for match in _WORD.finditer(text)]
 
 
+def typed_words(text: str) -> list[str]:
+    """Each word of `split_words` as it was typed; both halves of "won't" give "won't"."""
+    typed: list[str] = []
+    first = joined_start = last_end = 0
+    for start, end in word_spans(text):
+        if not (typed and text[last_end:start] in ("'", "’")):
+            first, joined_start = len(typed), start
+        typed[first:] = [text[joined_start:end]] * (len(typed) - first + 1)
+        last_end = end
+    return typed
+
+
 def word_pairs(words: list[str]) -> Iterator[Pair]:
-    """Neighbouring words, with "" for the two edges. Four letters are a stem in any language."""
-    return pairwise(["", *[word[:4] for word in words], ""])
+    """Neighbouring words, with "" for the two edges."""
+    return pairwise(["", *[word[:STEM] for word in words], ""])
 
 
 def letter_grams(word: str) -> list[str]:
