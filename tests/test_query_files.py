@@ -64,7 +64,7 @@ SAME_AS_CLEAN = {
     "pandas_list.csv": with_labels("['billing', 'tech_support']"),
     "pandas_array.csv": with_labels("['billing' 'tech_support']"),
     "bare_list.csv": with_labels("[billing, tech_support]"),
-    "spelling.csv": with_labels(" BILLING | Tech  Support|billing").replace("general", "General"),
+    "spelling.csv": with_labels(" BILLING | Tech  Support.|billing").replace("general", "General"),
     "lines.jsonl": JSON_LINES,
     "windows.jsonl": "\ufeff" + JSON_LINES.replace("\n", "\r\n\r\n").replace("\\n", "\\r\\n"),
     "no_suffix": JSON_LINES,

@@ -28,7 +28,7 @@ _GAP_BESIDE_A_LETTER = re.compile(r"(?<=\D)_(?=.)|(?<=.)_(?=\D)")
 
 def name_key(name: str) -> str:
     """Equal for "Tech support" and "tech_support", but not for "-1" and "1", or "1-2" and "12"."""
-    words = _GAP.sub("_", fold(name).strip(" \u200b\ufeff").strip())
+    words = _GAP.sub("_", fold(name).strip("\u200b\ufeff").strip().rstrip(".:"))
     return _GAP_BESIDE_A_LETTER.sub("", words)
 
 
