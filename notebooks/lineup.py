@@ -40,7 +40,7 @@ class Unhinted(Router):
 
     def __init__(self, llm):
         super().__init__(llm.table)
-        self.llm, self.model_name, self.concurrency = llm, llm.model_name, llm.concurrency
+        self.llm, self.model, self.concurrency = llm, llm.model, llm.concurrency
 
     def fit(self, queries, labels):
         return self.llm.fit(queries, labels) and self
@@ -52,5 +52,5 @@ class Unhinted(Router):
 def _routers(routes, data, rows, name):
     cascade = hybrid(routes, rows, recorded.llm_router(routes, f"{name}_hybrid"))
     keyword, tfidf, _ = cascade.stages
-    llm = recorded.fitted_llm(routes, data, f"{name}_llm")
+    llm = recorded.fitted_llm(routes, data, name)
     return {"keyword": keyword, "tfidf": tfidf, "llm": llm, "hybrid": cascade}
