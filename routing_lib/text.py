@@ -4,9 +4,7 @@ import unicodedata
 
 import regex
 
-UNSPACED = (
-    r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-)
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 """The scripts written without spaces, as the inside of a `regex` character class."""
 
 _APOSTROPHES = str.maketrans("’‘ʼ´`", "'''''")

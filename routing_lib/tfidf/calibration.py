@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
-from routing_lib.tfidf.cuts import best_cuts, clause_ends
+from routing_lib.tfidf.cuts import Cut, best_cuts, clause_ends
 from routing_lib.tfidf.judge import CUT_AT, FACET_AT, PRIOR, Judge, chance, weigh, with_doubts
 from routing_lib.tfidf.lexicon import Floats, Lexicon
 from routing_lib.tfidf.signals import Signals, equal_lengths, glance_at_many, runners_up
@@ -25,9 +25,7 @@ class Observation(NamedTuple):
     signals: Signals
     others: list[int]
     other_signals: Floats
-    cut_routes: set[int]
-    """Empty where no cut is possible."""
-    cut_signals: Signals
+    cut: Cut | None
 
 
 Weighted = Sequence[tuple[Observation, float]]
@@ -39,12 +37,9 @@ def observe(lexicon: Lexicon, trials: Sequence[Trial]) -> Iterator[Observation]:
         queries = [trial.words for trial in group]
         rows, best, signals = glance_at_many(lexicon, queries)
         cuts = best_cuts(lexicon, queries, [clause_ends(trial.text) for trial in group], rows)
-        for i, trial in enumerate(group):
-            cut: tuple[set[int], Signals] = set(), []
-            if cuts and cuts.possible[i]:
-                cut = set(cuts.routes[i].tolist()), cuts.signals[i].tolist()
+        for i, (trial, cut) in enumerate(zip(group, cuts, strict=True)):
             first = trial.kind, set(trial.routes), best.item(i), signals[i].tolist()
-            yield Observation(*first, *runners_up(lexicon, rows[i]), *cut)
+            yield Observation(*first, *runners_up(lexicon, rows[i]), cut)
 
 
 def fit_judge(seen: Weighted, with_facets: bool, prior: Judge = PRIOR) -> Judge:
@@ -55,7 +50,7 @@ def fit_judge(seen: Weighted, with_facets: bool, prior: Judge = PRIOR) -> Judge:
     look = (_logistic(several, (prior.worth_a_look + shift).tolist()) - shift).round(3).tolist()
     searched = [(o, weight) for o, weight in seen if weigh(o.signals, look) >= 0]
 
-    cuts = [(o.cut_signals, o.cut_routes <= o.truth, w) for o, w in searched if o.cut_routes]
+    cuts = [(o.cut.signals, {o.cut.left, o.cut.right} <= o.truth, w) for o, w in searched if o.cut]
     two_requests = _logistic(cuts, prior.two_requests)
     facet = []
     if with_facets:
@@ -70,11 +65,7 @@ def fit_judge(seen: Weighted, with_facets: bool, prior: Judge = PRIOR) -> Judge:
     uncut = []
     for o, weight in seen:
         search = weigh(o.signals, look) >= 0
-        two = (
-            chance(weigh(o.cut_signals, two_requests))
-            if search and o.cut_routes and not facet
-            else 0
-        )
+        two = chance(weigh(o.cut.signals, two_requests)) if search and o.cut and not facet else 0
         if two < CUT_AT:
             uncut.append(
                 (o, weight, two, expit(o.other_signals @ facet) if search and facet else [])

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import accumulate
-from math import inf, log
+from math import inf, log, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,6 @@ from routing_lib.tfidf.lexicon import (
     OPENS,
     OTHER,
     Floats,
-    Ints,
     Lexicon,
     add_up,
 )
@@ -31,15 +30,12 @@ _JOINERS = frozenset(["and", "also", "plus", "but", "then", "y", "et", "und", "Ð
 _AT_BREAK, _AT_JOINER, _AT_NEW_PAIR, _AT_USUAL_EDGES = 1.0, 0.6, 0.5, 0.15
 
 
-class Cuts(NamedTuple):
-    """One row for each query."""
-
-    possible: Ints
-    places: Ints
+class Cut(NamedTuple):
+    place: int
     """The number of words on the left."""
-    routes: Ints
-    """The left side's route and the right side's."""
-    signals: Floats
+    left: int
+    right: int
+    signals: list[float]
 
 
 def clause_ends(text: str) -> list[int]:
@@ -51,41 +47,64 @@ def clause_ends(text: str) -> list[int]:
 
 def best_cuts(
     lexicon: Lexicon, queries: Sequence[list[str]], breaks: Sequence[list[int]], rows: Floats
-) -> Cuts | None:
+) -> list[Cut | None]:
     """For queries of one length. Running sums of their rows score every cut at once."""
     count, length, routes = len(queries), len(queries[0]), lexicon.route_count
     if length < _SHORTEST_TO_CUT or routes < 2:
-        return None
-    each, totals = np.arange(count), add_up(rows)
-    fit = totals[:, :routes] + _FAMILIARITY * totals[:, routes : 2 * routes]
-    candidates = np.argsort(-fit, axis=1, kind="stable")[:, :_CANDIDATES]
-    width = candidates.shape[1]
-    columns = np.empty((count, 2 * width + 2), int)
-    columns[:, :width], columns[:, width:-2] = candidates, candidates + routes
-    columns[:, -2:] = OTHER, MASS
-
-    # With the pairs that its new edges make, each side sums as a query of its own would.
-    terms = rows[each[:, None], :, columns]  # query, column, term
-    sides = lexicon.rows[lexicon.edge_ids(queries)[:, :, None], columns[..., None]]
-    whole = totals[each[:, None], columns]
-    running = np.add.accumulate(terms[..., : length - 1] + terms[..., length:-2], axis=2)
-    sides[0] += running
-    sides[1] += whole[..., None] - running - terms[..., length + 1 : -1]
-
-    cues = np.array([_marks(*query) for query in zip(queries, breaks, strict=True)])
+        return [None] * count
+    cues = np.array(list(map(_marks, queries, breaks)))
     cues += _AT_USUAL_EDGES * (rows[:, : length - 1, CLOSES] + rows[:, 1:length, OPENS])
     cues += _AT_NEW_PAIR * (rows[:, length + 1 : -1, NEW_PAIR] > 0)
-    fit = sides[:, :, :width] + _FAMILIARITY * sides[:, :, width:-2]
-    best = fit.argmax(axis=2)  # side, query, cut
-    worth = np.add.reduce(np.maximum.reduce(fit, axis=2)) + cues
-    worth[best[0] == best[1]] = -inf
-    at = worth.argmax(axis=1)
 
-    chosen = best[:, each, at]
-    sums = sides.transpose(0, 1, 3, 2)[:, each, at]
-    signals = _signals(sums, whole, chosen, np.array([at + 1, length - 1 - at]))
-    signals[1], signals[5] = np.maximum(cues[each, at], -9), log(length)
-    return Cuts(worth[each, at] > -inf, at + 1, candidates[each, chosen].T, signals.T)
+    # With the pair that its new edge makes, each side sums as a query of its own would.
+    sides = lexicon.rows.take(list(map(lexicon.edge_ids, queries)), axis=0)
+    whole, candidates = add_up(rows), [list(range(routes))] * count
+    if routes > _CANDIDATES:
+        ranked = (-_fit(whole, routes)).argsort(kind="stable")[:, :_CANDIDATES]
+        shared = np.full((count, 2), (OTHER, MASS))
+        each = np.arange(count)[:, None], slice(None), np.hstack([ranked, ranked + routes, shared])
+        rows, sides = rows[each].swapaxes(1, 2), sides[each].swapaxes(1, 2)
+        whole, candidates, routes = add_up(rows), ranked.tolist(), _CANDIDATES
+    running = np.add.accumulate(rows[:, : length - 1] + rows[:, length:-2], axis=1)
+    sides[:, : length - 1] += running
+    sides[:, length - 1 :] += whole[:, None] - running - rows[:, length + 1 : -1]
+
+    fit = _fit(sides, routes)
+    best, most = fit.argmax(axis=2), np.maximum.reduce(fit, axis=2)
+    worth = most[:, : length - 1] + most[:, length - 1 :] + cues
+    worth[best[:, : length - 1] == best[:, length - 1 :]] = -inf
+
+    cuts: list[Cut | None] = [None] * count
+    for i, at in enumerate(worth.argmax(axis=1).tolist()):
+        if worth.item(i, at) > -inf:
+            left, right = best.item(i, at), best.item(i, length - 1 + at)
+            both = [
+                _side_signals(sides[i, at].tolist(), routes, left, right, at + 1),
+                _side_signals(
+                    sides[i, length - 1 + at].tolist(), routes, right, left, length - 1 - at
+                ),
+            ]
+            total = whole[i].tolist()
+            top, norm = max(total[:routes]), sqrt(total[2 * routes + 1] + 0.5)
+            gain = sides.item(i, at, left) + sides.item(i, length - 1 + at, right) - top
+            lesser = min(total[left], total[right])
+            signals = [
+                1,
+                cues.item(i, at),
+                top / norm,
+                lesser / norm,
+                sqrt(max(gain, 0)),
+                log(length),
+            ]
+            weaker, stronger = both[::-1] if both[0][0] > both[1][0] else both
+            cuts[i] = Cut(
+                at + 1, candidates[i][left], candidates[i][right], signals + weaker + stronger
+            )
+    return cuts
+
+
+def _fit(sums: Floats, routes: int) -> Floats:
+    return sums[..., :routes] + _FAMILIARITY * sums[..., routes : 2 * routes]
 
 
 def _marks(words: list[str], breaks: list[int]) -> list[float]:
@@ -100,32 +119,19 @@ def _marks(words: list[str], breaks: list[int]) -> list[float]:
     return marks[1:]
 
 
-def _signals(sums: Floats, whole: Floats, chosen: Ints, lengths: Ints) -> Floats:
-    """Six signals of the whole query, then eight of the weaker side and eight of the stronger."""
-    count, width = len(whole), whole.shape[1] // 2 - 1
-    side, each = np.arange(2)[:, None], np.arange(count)
-    own, rival = sums[side, each, chosen], sums[side, each, chosen[::-1]]
-    sums[side, each, chosen] = 0
-    mass = sums[..., -1] + 0.5
-    of_sides = np.array(
-        [
-            own - rival,
-            own,
-            np.maximum.reduce(sums[..., :width], axis=2),
-            sums[..., -2],
-            sums[side, each, width + chosen] / mass,
-            sums[side, each, width + chosen[::-1]] / mass,
-            np.sqrt(np.maximum(own, 0)),
-            1 / (1 + lengths),
-        ]
-    )
-    of_sides[:4] /= np.sqrt(mass)
-    of_sides = np.where(of_sides[0, 0] > of_sides[0, 1], of_sides[:, ::-1], of_sides)
-
-    top, norm = np.maximum.reduce(whole[:, :width], axis=1), np.sqrt(whole[:, -1] + 0.5)
-    signals = np.ones((22, count))
-    signals[2] = top / norm
-    signals[3] = np.minimum.reduce(whole[each, chosen]) / norm
-    signals[4] = np.sqrt(np.maximum(own[0] + own[1] - top, 0))
-    signals[6:14], signals[14:] = of_sides[:, 0], of_sides[:, 1]
-    return signals
+def _side_signals(
+    total: list[float], routes: int, route: int, rival: int, length: int
+) -> list[float]:
+    """How much one side of a cut looks like a request of its own."""
+    other, mass = total[2 * routes], total[2 * routes + 1] + 0.5
+    own, norm, total[route] = total[route], sqrt(mass), 0
+    return [
+        (own - total[rival]) / norm,
+        own / norm,
+        max(total[:routes]) / norm,
+        other / norm,
+        total[routes + route] / mass,
+        total[routes + rival] / mass,
+        sqrt(max(own, 0)),
+        1 / (1 + length),
+    ]

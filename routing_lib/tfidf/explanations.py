@@ -16,7 +16,7 @@ def explain(lexicon: Lexicon, query: str, found: Found) -> tuple[list[float], li
     scores, evidence = np.zeros(lexicon.route_count), []
     for part in dict.fromkeys(found.parts.values()) or [query]:
         words = split_words(part[:_LONGEST_PART])
-        rows = lexicon.look_up([words])
+        rows = lexicon.look_up(words)
         totals = np.add.reduce(rows, dtype=float)
         logits = totals[: len(scores)] * (_SHARPNESS / (totals.item(MASS) + 0.01) ** 0.5)
         odds = np.exp(logits - logits.max())

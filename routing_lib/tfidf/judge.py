@@ -4,10 +4,7 @@ from dataclasses import dataclass
 from math import sqrt, tanh
 from operator import mul
 
-import numpy as np
-
-from routing_lib.tfidf.cuts import Cuts
-from routing_lib.tfidf.lexicon import Floats
+from routing_lib.tfidf.cuts import Cut
 from routing_lib.tfidf.signals import Signals, spare_evidence
 
 # Below a half, because an uncut query with signs of two requests is often wrong as well.
@@ -34,9 +31,8 @@ class Judge:
         """The log-odds of `in_scope`, which count for nothing if there is next to no evidence."""
         return min(weigh(signals, self.in_scope), 20 * spare_evidence(signals))
 
-    def chances_of_two(self, cuts: Cuts) -> Floats:
-        chances: Floats = 0.5 + 0.5 * np.tanh(cuts.signals @ self.two_requests / 2)
-        return chances * cuts.possible
+    def chance_of_two(self, cut: Cut | None) -> float:
+        return chance(weigh(cut.signals, self.two_requests)) if cut else 0.0
 
 
 def weigh(signals: Signals, weights: list[float]) -> float:

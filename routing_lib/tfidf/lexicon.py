@@ -1,14 +1,14 @@
 """The trained table: one row of numbers for each term, so that a query is a sum of rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import count, repeat
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from routing_lib.tfidf.words import STEM, Pair, letter_grams, word_pairs
+from routing_lib.tfidf.words import EDGE, Pair, letter_grams, stem, word_pairs
 
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
@@ -28,7 +28,6 @@ UNSEEN_WORD, UNSEEN_PAIR = 0, 1  # the first two rows
 
 # Rows are whole multiples of this, so their sums are exact in any order and on any platform.
 STEP = 1 / 256
-_CACHED_WORDS = 5_000
 _ONES = np.ones(256, np.float32)
 
 
@@ -40,37 +39,66 @@ class Lexicon:
     grams: dict[str, int]
     gram_rows: Floats
     """Scores for each route and the default, then a mass. Row 0 is for an unseen n-gram."""
-    _spelt: dict[str, Floats] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         self.route_count = (self.rows.shape[1] - SHARED_COLUMNS) // 2
         self._starts = {second: id_ for (first, second), id_ in self.pairs.items() if not first}
         self._ends = {first: id_ for (first, second), id_ in self.pairs.items() if not second}
 
-    def look_up(self, queries: Sequence[list[str]]) -> Floats:
-        """For queries of n words each: the rows of their n words, then of their n + 1 pairs."""
-        word_id, pair_id = self.words.get, self.pairs.get
-        ids: list[int] = []
-        unseen = []
-        for words in queries:
-            found = [word_id(word, UNSEEN_WORD) for word in words]
-            if UNSEEN_WORD in found:
-                unseen += [(len(ids) + i, words[i]) for i, id_ in enumerate(found) if not id_]
-            ids += found
-            ids += [pair_id(pair, UNSEEN_PAIR) for pair in word_pairs(words)]
-        rows: Floats = self.rows.take(ids, axis=0)
-        for position, word in unseen:
-            row = self._spelt.get(word)
-            rows[position] = self._spell(word) if row is None else row
+    def look_up(self, words: list[str]) -> Floats:
+        """The rows of a query's n words, then those of its n + 1 pairs."""
+        word_ids, pair_ids = self._ids(words)
+        rows: Floats = self.rows.take(word_ids + pair_ids, axis=0)
+        if UNSEEN_WORD in word_ids:
+            unseen = [place for place, id_ in enumerate(word_ids) if id_ == UNSEEN_WORD]
+            rows[unseen] = self._spell([words[place] for place in unseen])
         return rows
 
-    def edge_ids(self, queries: Sequence[list[str]]) -> Ints:
-        """The pairs that each cut would make: the left side's end, then the right side's start."""
-        ends, starts = self._ends.get, self._starts.get
-        stems = [word[:STEM] for words in queries for word in words]
-        ids = np.array([[*map(edge, stems, repeat(UNSEEN_PAIR))] for edge in (ends, starts)])
-        ids = ids.reshape(2, len(queries), -1)
-        return np.array([ids[0, :, :-1], ids[1, :, 1:]])
+    def look_up_many(self, queries: Sequence[list[str]]) -> Floats:
+        """`look_up` for queries of one length, read as one text with an edge between each two."""
+        words = []
+        for query in queries:
+            words += query
+            words.append(EDGE)
+        length = len(queries[0])
+        word_ids, pair_ids = self._ids(words)
+        ids = np.array([word_ids, pair_ids[:-1]]).reshape(2, len(queries), length + 1)
+        rows: Floats = self.rows.take(np.hstack([ids[0, :, :-1], ids[1]]), axis=0)
+        owners, places = np.nonzero(ids[0, :, :-1] == UNSEEN_WORD)
+        if unseen := (owners * (length + 1) + places).tolist():
+            rows[owners, places] = self._spell([words[place] for place in unseen])
+        return rows
+
+    def edge_ids(self, words: list[str]) -> list[int]:
+        """The pairs that each cut would make: the left sides' ends, then the right sides' starts."""
+        stems, unseen = list(map(stem, words)), repeat(UNSEEN_PAIR)
+        return [*map(self._ends.get, stems[:-1], unseen), *map(self._starts.get, stems[1:], unseen)]
+
+    def _ids(self, words: list[str]) -> tuple[list[int], list[int]]:
+        return (
+            list(map(self.words.get, words, repeat(UNSEEN_WORD))),
+            list(map(self.pairs.get, word_pairs(words), repeat(UNSEEN_PAIR))),
+        )
+
+    def _spell(self, words: list[str]) -> Floats:
+        """Rows for unseen words, from the n-grams that they share with known ones."""
+        ids: list[int] = []
+        starts = []
+        for word in words:
+            starts.append(len(ids))
+            ids += map(self.grams.get, letter_grams(word), repeat(0))
+        totals = np.add.reduceat(self.gram_rows.take(ids, axis=0), starts)
+        mass = self.rows.item(UNSEEN_WORD, MASS)
+        totals *= np.array(
+            [[(mass / total) ** 0.5] for total in totals[:, -1].tolist()], np.float32
+        )
+        scores = rounded(totals)
+        rows: Floats = self.rows[: UNSEEN_WORD + 1].repeat(len(words), axis=0)
+        rows[:, : self.route_count], rows[:, OTHER] = scores[:, :-2], scores[:, -2]
+        for place, word in enumerate(words):
+            if word.isdigit():  # a new order number is no sign of a new topic
+                rows[place] = 0
+        return rows
 
     def to_state(self) -> dict[str, Any]:
         return {
@@ -95,27 +123,13 @@ class Lexicon:
         step = np.float32(STEP)
         return cls(words, pairs, state["rows"] * step, grams, state["gram_rows"] * step)
 
-    def _spell(self, word: str) -> Floats:
-        """A row for an unseen word, from the n-grams that it shares with known ones."""
-        row: Floats = self.rows[UNSEEN_WORD].copy()
-        if word.isdigit() or word == "?":
-            row[:] = 0  # a new order number is no sign of a new topic
-        else:
-            gram_id = self.grams.get
-            grams = self.gram_rows.take([gram_id(gram, 0) for gram in letter_grams(word)], axis=0)
-            total = np.add.reduce(grams)
-            scores = rounded(total * (float(row[MASS]) / float(total[-1])) ** 0.5)
-            row[: self.route_count], row[OTHER] = scores[:-2], scores[-2]
-        if len(self._spelt) >= _CACHED_WORDS:
-            self._spelt.clear()
-        self._spelt[word] = row
-        return row
-
 
 def add_up(rows: Floats) -> Floats:
     """Sum over terms. A product with ones is NumPy's quickest way."""
     terms = rows.shape[-2]
-    return (_ONES[:terms] if terms <= len(_ONES) else np.ones(terms, np.float32)) @ rows
+    ones = _ONES[:terms] if terms <= len(_ONES) else np.ones(terms, np.float32)
+    total: Floats = ones.dot(rows) if rows.ndim == 2 else ones @ rows
+    return total
 
 
 def rounded(values: Floats) -> Floats:

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
-from routing_lib.tfidf.cuts import Cuts, best_cuts, clause_ends
+from routing_lib.tfidf.cuts import Cut, best_cuts, clause_ends
 from routing_lib.tfidf.judge import CUT_AT, FACET_AT, Judge, chance, weigh, with_doubts
-from routing_lib.tfidf.lexicon import Floats, Ints, Lexicon
+from routing_lib.tfidf.lexicon import Floats, Lexicon
 from routing_lib.tfidf.signals import (
+    Glance,
     Signals,
     equal_lengths,
     glance,
@@ -41,95 +41,92 @@ class Model:
     """A message of more words than this is read sentence by sentence."""
 
     def read(self, text: str, words: list[str]) -> Reading:
-        return self._read(words, clause_ends(text), *glance(self.lexicon, words))
+        return self._read(words, clause_ends(text), glance(self.lexicon, words))
 
     def route(self, text: str, words: list[str]) -> list[int]:
         """The routes that `read` finds, or none if out of scope, without the cost of the rest."""
-        rows, best, signals = glance(self.lexicon, words)
+        _, best, signals = glanced = glance(self.lexicon, words)
         if weigh(signals, self.judge.worth_a_look) >= 0:
-            return self._route_closely(text, words, rows, best, signals)
+            return _routes_of(self._read(words, clause_ends(text), glanced))
         return [best] if self.judge.scope(signals) >= 0 else []
 
     def route_many(self, texts: Sequence[str], words: Sequence[list[str]]) -> list[list[int]]:
         """`route` for each query. One with no words gets no route."""
         routes: list[list[int]] = [[]] * len(texts)
-        weights = np.array([self.judge.in_scope, self.judge.worth_a_look])
         for places in equal_lengths(self.lexicon, words):
-            if len(places) < _SMALLEST_GROUP:
-                for place in places:
-                    routes[place] = self.route(texts[place], words[place])
-                continue
-            rows, best, signals = glance_at_many(self.lexicon, [words[p] for p in places])
-            scope, look = weights @ signals.T
-            in_scope = np.minimum(scope, spare_evidence(signals.T)) >= 0
-            for place, route in zip(
-                compress(places, in_scope), best[in_scope].tolist(), strict=True
-            ):
-                routes[place] = [route]
-            for i in self._with_several(texts, words, places, rows, np.flatnonzero(look >= 0)):
-                glanced = rows[i], best.item(i), signals[i].tolist()
-                routes[places[i]] = self._route_closely(
-                    texts[places[i]], words[places[i]], *glanced
-                )
+            group = [texts[place] for place in places], [words[place] for place in places]
+            found = (
+                self._route_group(*group)
+                if len(places) >= _SMALLEST_GROUP
+                else map(self.route, *group)
+            )
+            for place, each in zip(places, found, strict=True):
+                routes[place] = each
         return routes
 
-    def _with_several(
-        self,
-        texts: Sequence[str],
-        words: Sequence[list[str]],
-        places: list[int],
-        rows: Floats,
-        looks: Ints,
-    ) -> list[int]:
-        """Of the `looks`, those that may have several routes. The rest would fail their cut."""
-        if not self.judge.facet and len(looks):
-            chosen = [places[i] for i in looks.tolist()]
-            breaks = [clause_ends(texts[place]) for place in chosen]
-            cuts = best_cuts(self.lexicon, [words[place] for place in chosen], breaks, rows[looks])
-            looks = looks[self.judge.chances_of_two(cuts) >= CUT_AT] if cuts else looks[:0]
-        return list(looks.tolist())
+    def _route_group(self, texts: list[str], words: list[list[str]]) -> list[list[int]]:
+        judge, (rows, best, signals) = self.judge, glance_at_many(self.lexicon, words)
+        in_scope = np.minimum(signals @ judge.in_scope, spare_evidence(signals.T)) >= 0
+        routes = [
+            [route] if fits else []
+            for route, fits in zip(best.tolist(), in_scope.tolist(), strict=True)
+        ]
+        if looks := np.flatnonzero(signals @ judge.worth_a_look >= 0).tolist():
+            breaks = [clause_ends(texts[i]) for i in looks]
+            cuts = self._cuts([words[i] for i in looks], breaks, rows[looks])
+            for i, marks, cut in zip(looks, breaks, cuts, strict=True):
+                if judge.facet or judge.chance_of_two(cut) >= CUT_AT:
+                    glanced = rows[i], best.item(i), signals[i].tolist()
+                    routes[i] = _routes_of(
+                        self._read_closely(words[i], marks, glanced, cut, CUT_AT)
+                    )
+        return routes
 
-    def _route_closely(
-        self, text: str, words: list[str], rows: Floats, best: int, signals: Signals
-    ) -> list[int]:
-        reading = self._read(words, clause_ends(text), rows, best, signals)
-        return list(reading.routes) if reading.scope >= 0 else []
+    def _cuts(
+        self, words: list[list[str]], breaks: list[list[int]], rows: Floats
+    ) -> list[Cut | None]:
+        if self.judge.facet:  # a second request is then found as any other label is
+            return [None] * len(words)
+        return best_cuts(self.lexicon, words, breaks, rows)
 
     def _read(
-        self,
-        words: list[str],
-        breaks: list[int],
-        rows: Floats,
-        best: int,
-        signals: Signals,
-        cut_at: float = CUT_AT,
+        self, words: list[str], breaks: list[int], glanced: Glance, cut_at: float = CUT_AT
     ) -> Reading:
-        judge, everything = self.judge, [range(len(words))]
-        routes, scope = {best: everything}, judge.scope(signals)
-        two, facets = 0.0, []
-        if weigh(signals, judge.worth_a_look) >= 0:
-            if judge.facet:  # a second request is then found as any other label is
-                others, facet_signals = runners_up(self.lexicon, rows)
-                facets = [chance(odds) for odds in (facet_signals @ judge.facet).tolist()]
-                routes |= {
-                    r: everything for r, p in zip(others, facets, strict=True) if p > FACET_AT
-                }
-            elif cuts := best_cuts(self.lexicon, [words], [breaks], rows[None]):
-                two = judge.chances_of_two(cuts).item()
-                if two >= cut_at:
-                    return self._read_sides(words, breaks, cuts, best, two)
-        mistaken = weigh(with_doubts(signals, two, facets, scope), judge.mistaken)
-        return Reading(routes, scope, chance(-mistaken))
+        rows, best, signals = glanced
+        if weigh(signals, self.judge.worth_a_look) < 0:
+            return self._uncut([best], len(words), signals, 0, [])
+        [cut] = self._cuts([words], [breaks], rows[None])
+        return self._read_closely(words, breaks, glanced, cut, cut_at)
+
+    def _read_closely(
+        self, words: list[str], breaks: list[int], glanced: Glance, cut: Cut | None, cut_at: float
+    ) -> Reading:
+        rows, best, signals = glanced
+        two = self.judge.chance_of_two(cut)
+        if cut and two >= cut_at:
+            return self._read_sides(words, breaks, cut, best, two)
+        routes, facets = [best], []
+        if self.judge.facet:
+            others, facet_signals = runners_up(self.lexicon, rows)
+            facets = [chance(odds) for odds in facet_signals.dot(self.judge.facet).tolist()]
+            routes += [route for route, p in zip(others, facets, strict=True) if p > FACET_AT]
+        return self._uncut(routes, len(words), signals, two, facets)
+
+    def _uncut(
+        self, routes: list[int], length: int, signals: Signals, two: float, facets: list[float]
+    ) -> Reading:
+        scope = self.judge.scope(signals)
+        mistaken = weigh(with_doubts(signals, two, facets, scope), self.judge.mistaken)
+        return Reading({route: [range(length)] for route in routes}, scope, chance(-mistaken))
 
     def _read_sides(
-        self, words: list[str], breaks: list[int], cuts: Cuts, best: int, sound: float
+        self, words: list[str], breaks: list[int], cut: Cut, best: int, sound: float
     ) -> Reading:
         """Read each side of a cut as a query of its own, which may hold two requests again."""
         found: dict[int, list[range]] = {best: []}
-        middle, (left, right) = cuts.places.item(), cuts.routes[0].tolist()
-        for route, start, end in (left, 0, middle), (right, middle, len(words)):
+        for route, start, end in (cut.left, 0, cut.place), (cut.right, cut.place, len(words)):
             side, side_breaks = words[start:end], [place - start for place in breaks]
-            reading = self._read(side, side_breaks, *glance(self.lexicon, side), _CUT_AGAIN_AT)
+            reading = self._read(side, side_breaks, glance(self.lexicon, side), _CUT_AGAIN_AT)
             parts = {route: [range(len(side))]}
             if len(reading.routes) > 1:
                 parts, sound = reading.routes, sound * reading.sound
@@ -137,3 +134,7 @@ class Model:
                 moved = [range(run.start + start, run.stop + start) for run in runs]
                 found.setdefault(each, []).extend(moved)
         return Reading({route: runs for route, runs in found.items() if runs}, inf, sound)
+
+
+def _routes_of(reading: Reading) -> list[int]:
+    return list(reading.routes) if reading.scope >= 0 else []

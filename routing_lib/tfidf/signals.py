@@ -10,14 +10,15 @@ import numpy as np
 from routing_lib.tfidf.lexicon import MASS, OTHER, Floats, Ints, Lexicon, add_up
 
 Signals = Sequence[float]
+Glance = tuple[Floats, int, Signals]
 
 _MOST_FACETS = 8
 _CELLS_AT_ONCE = 1_000_000
 
 
-def glance(lexicon: Lexicon, words: list[str]) -> tuple[Floats, int, Signals]:
+def glance(lexicon: Lexicon, words: list[str]) -> Glance:
     """A query's rows, its best route and its signals."""
-    rows, routes = lexicon.look_up((words,)), lexicon.route_count
+    rows, routes = lexicon.look_up(words), lexicon.route_count
     totals = add_up(rows)
     scores = totals[:routes]
     best = int(scores.argmax())
@@ -28,8 +29,7 @@ def glance(lexicon: Lexicon, words: list[str]) -> tuple[Floats, int, Signals]:
 
 def glance_at_many(lexicon: Lexicon, queries: Sequence[list[str]]) -> tuple[Floats, Ints, Floats]:
     """`glance` for queries of one length, with the arithmetic done on all of them at once."""
-    rows, routes = lexicon.look_up(queries), lexicon.route_count
-    rows = rows.reshape(len(queries), -1, rows.shape[1])
+    rows, routes = lexicon.look_up_many(queries), lexicon.route_count
     totals = add_up(rows)
     query, scores = np.arange(len(queries)), totals[:, :routes]
     best = scores.argmax(axis=1)

@@ -15,7 +15,7 @@ from sklearn.svm import LinearSVC
 
 from routing_lib.tfidf import lexicon as column
 from routing_lib.tfidf.lexicon import Floats, Ints, Lexicon, rounded
-from routing_lib.tfidf.words import STEM, letter_grams, split_words, word_pairs
+from routing_lib.tfidf.words import EDGE, letter_grams, split_words, stem, word_pairs
 
 Term = TypeVar("Term", bound=Hashable)
 
@@ -49,7 +49,7 @@ class Corpus:
         size = 2 + len(self.words) + len(self.pairs)
         self.is_word = np.arange(size) < 2 + len(self.words)
         self.is_word[column.UNSEEN_PAIR] = False
-        stems = {word[:STEM] for word in _FUNCTION_WORDS} | {""}
+        stems = {EDGE, *map(stem, _FUNCTION_WORDS)}
         self.emptiness = np.array(
             [0, 0.5]
             + [word in _FUNCTION_WORDS for word in self.words]
@@ -59,7 +59,7 @@ class Corpus:
         self.firsts = _count([words[:1] for words in queries], self.words, size)
         self.lasts = _count([words[-1:] for words in queries], self.words, size)
 
-        grams = [[], [], *map(letter_grams, self.words)] + [[]] * len(self.pairs)
+        grams = [(), (), *map(letter_grams, self.words)] + [()] * len(self.pairs)
         self.grams = _number(grams, 1, limit)
         spelling = _count(grams, self.grams, 1 + len(self.grams))
         self.gram_idf = _idf(spelling.T @ _totals(self.counts > 0), len(queries))

@@ -1,16 +1,18 @@
 """From text to the terms that are weighed: words, pairs of words and letter n-grams."""
 
 import unicodedata
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
 from itertools import pairwise
+from operator import itemgetter
 
 import regex
 
 from routing_lib.text import UNSPACED, fold
 
 Pair = tuple[str, str]
-STEM = 4  # letters of a word that count in a pair: a stemmer for any language
+EDGE = ""  # stands before a query and after it
+stem = itemgetter(slice(4))  # a word's first four letters: a stemmer for any language
 
 # Without spaces to go by, a word is one Han character, or a window of three other characters.
 _WORD = regex.compile(
@@ -52,13 +54,19 @@ def typed_words(text: str) -> list[str]:
 
 
 def word_pairs(words: list[str]) -> Iterator[Pair]:
-    """Neighbouring words, with "" for the two edges."""
-    return pairwise(["", *[word[:STEM] for word in words], ""])
+    """The stems of neighbouring words, the edges included."""
+    return pairwise([EDGE, *map(stem, words), EDGE])
 
 
-def letter_grams(word: str) -> list[str]:
+def letter_grams(word: str) -> tuple[str, ...]:
     padded = f" {word[:_LONGEST_WORD]} "
-    return [padded[i : i + size] for size in (2, 3, 4) for i in range(len(padded) - size + 1)]
+    return _gram_slicer(len(padded))(padded)
+
+
+@cache
+def _gram_slicer(length: int) -> Callable[[str], tuple[str, ...]]:
+    spans = [(start, start + size) for size in (2, 3, 4) for start in range(length - size + 1)]
+    return itemgetter(*(slice(*span) for span in spans))
 
 
 @lru_cache(maxsize=20_000)
