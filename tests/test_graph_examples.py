@@ -65,7 +65,7 @@ def test_a_retry_after_a_failure_does_not_refund_again(shop):
     refunding = calling("refund_order", order_number="A-3391")
     never_stops = ScriptedModel(script=lambda messages: refunding.script(messages[:1]))
     assert "billing" in ask(shop, "billing", never_stops)["errors"]
-    assert "refunded $129.00" in ask(shop, "billing", refunding)["answer"]
+    assert "already refunded" in ask(shop, "billing", refunding)["answer"]
     assert refunds(shop) == [("A-3391", -12900)]
 
 
@@ -74,7 +74,7 @@ def test_a_replay_from_a_checkpoint_does_not_refund_again(shop):
     graph = build_graph(NamedRouter(list(agents)), agents, checkpointer=InMemorySaver())
     graph.invoke({"query": "billing", "context": {"customer": "ada"}}, thread())
     [before] = [state for state in graph.get_state_history(thread()) if state.next == ("billing",)]
-    assert graph.invoke(None, before.config)["answer"].startswith("Nothing is owed.")
+    assert "already refunded" in graph.invoke(None, before.config)["answer"]
     assert refunds(shop) == [("A-3391", -12900)]
 
 

@@ -24,8 +24,10 @@ def make_tools(shop: Shop) -> dict[str, list[BaseTool]]:
         if cents := shop.refund(customer, number):
             return f"Refunded {_dollars(cents)} on order {number}."
         for order in shop.orders(customer):
+            if order["number"] == number and order["refunded"]:
+                return f"Order {number} was already refunded earlier. It cannot be refunded again."
             if order["number"] == number:
-                return f"Nothing is owed. {_describe(order)}"
+                return f"No refund is due. {_describe(order)}"
         return "This customer has no such order. Ask for the order number."
 
     @tool
