@@ -81,13 +81,15 @@ async def seconds_for(graph: Any, query: str, is_async: bool) -> float:
     return time.perf_counter() - started
 
 
-async def overhead(is_async: bool, count: int, rounds: int = 300) -> bool:
+async def overhead(is_async: bool, count: int, rounds: int = 500) -> bool:
     router, query = NamedRoutes(ROUTES), " ".join(ROUTES[:count])
     specialist = as_async(lambda _: "Done.") if is_async else lambda _: "Done."
     graphs = bare_graph(router, is_async), build_graph(router, dict.fromkeys(ROUTES, specialist))
-    # In turns, so that a busy moment slows both alike.
+    # In turns, and the first decile of each, because other processes can only add time.
     times = [[await seconds_for(graph, query, is_async) for graph in graphs] for _ in range(rounds)]
-    bare, ours = (statistics.median(column) * 1000 for column in zip(*times, strict=True))
+    bare, ours = (
+        statistics.quantiles(column, n=10)[0] * 1000 for column in zip(*times, strict=True)
+    )
     print(
         f"| {call_name(is_async)} | {count} | {bare:.2f} ms | {ours:.2f} ms | {ours / bare:.2f} |"
     )
