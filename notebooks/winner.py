@@ -8,7 +8,7 @@ EXAMPLE_PRICES = (0.15, 0.60)
 """US dollars for a million input and output tokens: an example, and no provider's quote."""
 
 MONTHLY_QUERIES = 1_000_000
-MONTHLY_BUDGET = 25
+MONTHLY_BUDGET = 50
 """US dollars. A budget in money, unlike one in seconds, picks the same router on any machine."""
 
 
