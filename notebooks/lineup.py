@@ -50,7 +50,7 @@ class Unhinted(Router):
 
 
 def _routers(routes, data, rows, name):
-    cascade = hybrid(routes, rows, recorded.llm_router(routes, f"{name}_hybrid"))
+    cascade = hybrid(routes, rows, recorded.llm_router(routes, f"{name}-hybrid"))
     keyword, tfidf, _ = cascade.stages
     llm = recorded.fitted_llm(routes, data, name)
     return {"keyword": keyword, "tfidf": tfidf, "llm": llm, "hybrid": cascade}

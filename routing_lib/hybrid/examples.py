@@ -16,7 +16,7 @@ from routing_lib.hint import HINT, Hint
 from routing_lib.text import fold
 
 SHORTLIST = 3
-EXAMPLES_A_HINT = 6
+EXAMPLES_A_HINT = 4
 LONGEST_EXAMPLE = 120
 MOST_EXAMPLES = 20_000
 

@@ -65,7 +65,7 @@ class HybridRouter(Router):
         return any(map(is_costly, self.stages))
 
     def fit(
-        self, queries: Iterable[str], labels: Labels, *, refit: bool = True, max_llm_calls: int = 60
+        self, queries: Iterable[str], labels: Labels, *, refit: bool = True, max_llm_calls: int = 40
     ) -> Self:
         """Fit copies of the stages, learn from held-out rows, and say how it went in `report`.
 
