@@ -12,7 +12,7 @@ class Decision:
     """One routing decision. Every field is plain JSON data."""
 
     routes: list[str]
-    """Best first; the best guess when unsure. Empty only if nothing fits and there is no default."""
+    """Best first; the best guess when unsure. Empty only for a router with no default."""
     outcome: Outcome = "matched"
     confidence: float | None = None
     """The chance that the whole set of routes is right, where the router can tell."""

@@ -21,10 +21,17 @@ SOURCES = {
     "57ec275d8078af65b7731c2a98be812d844a6d6b",
 }
 HASHES = Path(__file__).with_name("public_sets.sha256")
+HOW_TO_GET = "To get the public sets, run `make data` online or set ROUTING_LIB_DATA to a copy."
 
 
-class DataUnavailableError(SetupError):
-    """A public set is neither on disk nor within reach."""
+def on_disk() -> bool:
+    """Whether every set can be loaded with no network."""
+    return all((_folder() / name).exists() for name in _hashes())
+
+
+def download() -> None:
+    for name in _hashes():
+        _fetch(name)
 
 
 def clinc150(by: Literal["domain", "intent"] = "domain") -> pd.DataFrame:
@@ -78,10 +85,16 @@ def _json(name: str) -> Any:
     return json.loads(_fetch(name).read_bytes())
 
 
+def _folder() -> Path:
+    return Path(os.environ.get("ROUTING_LIB_DATA") or pooch.os_cache("routing_lib"))
+
+
+def _hashes() -> dict[str, str]:
+    return {name: digest for digest, name in map(str.split, HASHES.read_text().splitlines())}
+
+
 def _fetch(name: str) -> Path:
-    folder = Path(os.environ.get("ROUTING_LIB_DATA") or pooch.os_cache("routing_lib"))
-    path = folder / name
-    expected = dict(line.split()[::-1] for line in HASHES.read_text().splitlines())[name]
+    path, expected = _folder() / name, _hashes()[name]
     if path.exists():
         # Left to pooch, a file that the user has changed would be overwritten.
         if pooch.file_hash(str(path)) != expected:
@@ -89,11 +102,7 @@ def _fetch(name: str) -> Path:
         return path
     repository, _, inner = name.partition("/")
     try:
-        return Path(
-            pooch.retrieve(f"{SOURCES[repository]}/{inner}", expected, path.name, path.parent)
-        )
+        pooch.retrieve(f"{SOURCES[repository]}/{inner}", expected, path.name, path.parent)
     except OSError as error:
-        raise DataUnavailableError(
-            f"Could not download {name}: go online, or set ROUTING_LIB_DATA to a folder that "
-            "holds it (see docs/benchmarks.md)."
-        ) from error
+        raise SetupError(f"Could not download {name}. {HOW_TO_GET}") from error
+    return path

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 from routing_lib.tfidf.cuts import Cut, best_cuts, clause_ends
-from routing_lib.tfidf.judge import CUT_AT, FACET_AT, PRIOR, Judge, chance, weigh, with_doubts
+from routing_lib.tfidf.judge import CUT_AT, FACET_AT, Judge, weigh, with_doubts
 from routing_lib.tfidf.lexicon import Floats, Lexicon
 from routing_lib.tfidf.signals import Signals, equal_lengths, glance_at_many, runners_up
 from routing_lib.tfidf.trials import Kind, Trial
@@ -42,7 +42,7 @@ def observe(lexicon: Lexicon, trials: Sequence[Trial]) -> Iterator[Observation]:
             yield Observation(*first, *runners_up(lexicon, rows[i]), cut)
 
 
-def fit_judge(seen: Weighted, with_facets: bool, prior: Judge = PRIOR) -> Judge:
+def fit_judge(seen: Weighted, with_facets: bool, prior: Judge) -> Judge:
     """Fit the models in the order in which they are asked, each on the rows that reach it."""
     shift = np.zeros(len(prior.worth_a_look))
     shift[0] = np.log(_LOOK_AT)
@@ -62,10 +62,10 @@ def fit_judge(seen: Weighted, with_facets: bool, prior: Judge = PRIOR) -> Judge:
         ]
         facet = _logistic(runners, prior.facet)
 
-    uncut = []
+    judge, uncut = Judge([], look, two_requests, facet, []), []
     for o, weight in seen:
         search = weigh(o.signals, look) >= 0
-        two = chance(weigh(o.cut.signals, two_requests)) if search and o.cut and not facet else 0
+        two = judge.chance_of_two(o.cut) if search and not facet else 0
         if two < CUT_AT:
             uncut.append(
                 (o, weight, two, expit(o.other_signals @ facet) if search and facet else [])
@@ -75,7 +75,7 @@ def fit_judge(seen: Weighted, with_facets: bool, prior: Judge = PRIOR) -> Judge:
         prior.in_scope,
     )
 
-    judge, mistakes = Judge(in_scope, look, two_requests, facet, []), []
+    judge, mistakes = replace(judge, in_scope=in_scope), []
     for o, weight, two, facets in uncut:
         routes = {o.best, *(r for r, p in zip(o.others, facets, strict=False) if p > FACET_AT)}
         signals = with_doubts(o.signals, two, list(facets), judge.scope(o.signals))

@@ -22,6 +22,7 @@ from routing_lib.tfidf.words import split_words
 
 _SHORTEST_TO_CUT = 4  # words
 _CANDIDATES = 6
+_PLAIN_LEAD = 0.9
 _FAMILIARITY = 0.3  # its weight beside the score, in choosing the routes and the place
 
 _BREAK = re.compile(r"[,;:.!]+(?:\s|$)|[。，、；！।،\n—–]|\s-+\s|(?<=[?？؟])")
@@ -36,6 +37,27 @@ class Cut(NamedTuple):
     left: int
     right: int
     signals: list[float]
+    marked: bool
+    """Whether it falls at a punctuation mark or a joining word."""
+    plain: bool
+    """Whether it is marked, and each side is plainly for its own route."""
+
+
+class Side(NamedTuple):
+    """How much one side looks like a request of its own. Its rival is the other side's route."""
+
+    lead: float
+    own: float
+    runner_up: float
+    default: float
+    familiar: float
+    familiar_to_rival: float
+    evidence: float
+    brevity: float
+
+
+def has_joiner(words: list[str]) -> bool:
+    return not _JOINERS.isdisjoint(words)
 
 
 def clause_ends(text: str) -> list[int]:
@@ -77,29 +99,20 @@ def best_cuts(
     cuts: list[Cut | None] = [None] * count
     for i, at in enumerate(worth.argmax(axis=1).tolist()):
         if worth.item(i, at) > -inf:
-            left, right = best.item(i, at), best.item(i, length - 1 + at)
-            both = [
-                _side_signals(sides[i, at].tolist(), routes, left, right, at + 1),
-                _side_signals(
-                    sides[i, length - 1 + at].tolist(), routes, right, left, length - 1 - at
-                ),
-            ]
+            place, other_side = at + 1, length - 1 + at
+            left, right = best.item(i, at), best.item(i, other_side)
+            first = _side(sides[i, at].tolist(), routes, left, right, place)
+            second = _side(sides[i, other_side].tolist(), routes, right, left, length - place)
             total = whole[i].tolist()
             top, norm = max(total[:routes]), sqrt(total[2 * routes + 1] + 0.5)
-            gain = sides.item(i, at, left) + sides.item(i, length - 1 + at, right) - top
+            gain = max(sides.item(i, at, left) + sides.item(i, other_side, right) - top, 0)
             lesser = min(total[left], total[right])
-            signals = [
-                1,
-                cues.item(i, at),
-                top / norm,
-                lesser / norm,
-                sqrt(max(gain, 0)),
-                log(length),
-            ]
-            weaker, stronger = both[::-1] if both[0][0] > both[1][0] else both
-            cuts[i] = Cut(
-                at + 1, candidates[i][left], candidates[i][right], signals + weaker + stronger
-            )
+            overall = [1, cues.item(i, at), top / norm, lesser / norm, sqrt(gain), log(length)]
+            weaker, stronger = (second, first) if first.lead > second.lead else (first, second)
+            marked = place in breaks[i] or has_joiner(queries[i][at : place + 1])
+            chosen = candidates[i][left], candidates[i][right]
+            plain = marked and _are_plain(weaker, stronger)
+            cuts[i] = Cut(place, *chosen, [*overall, *weaker, *stronger], marked, plain)
     return cuts
 
 
@@ -119,13 +132,18 @@ def _marks(words: list[str], breaks: list[int]) -> list[float]:
     return marks[1:]
 
 
-def _side_signals(
-    total: list[float], routes: int, route: int, rival: int, length: int
-) -> list[float]:
-    """How much one side of a cut looks like a request of its own."""
+def _are_plain(*sides: Side) -> bool:
+    """One side may be torn between two routes, because it may hold two requests itself."""
+    beat_rival = all(
+        min(side.lead, side.own - max(side.default, 0)) > _PLAIN_LEAD for side in sides
+    )
+    return beat_rival and any(side.own - side.runner_up > _PLAIN_LEAD for side in sides)
+
+
+def _side(total: list[float], routes: int, route: int, rival: int, length: int) -> Side:
     other, mass = total[2 * routes], total[2 * routes + 1] + 0.5
     own, norm, total[route] = total[route], sqrt(mass), 0
-    return [
+    return Side(
         (own - total[rival]) / norm,
         own / norm,
         max(total[:routes]) / norm,
@@ -134,4 +152,4 @@ def _side_signals(
         total[routes + rival] / mass,
         sqrt(max(own, 0)),
         1 / (1 + length),
-    ]
+    )

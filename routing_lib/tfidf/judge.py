@@ -1,12 +1,13 @@
 """Five small logistic models, which turn signals into decisions and confidence."""
 
-from dataclasses import dataclass
-from math import sqrt, tanh
+from dataclasses import dataclass, replace
+from math import log, sqrt, tanh
 from operator import mul
 
 from routing_lib.tfidf.cuts import Cut
 from routing_lib.tfidf.signals import Signals, spare_evidence
 
+USUAL_SHARE = 0.2  # of traffic that is out of scope
 # Below a half, because an uncut query with signs of two requests is often wrong as well.
 CUT_AT = 0.35
 FACET_AT = 0.45
@@ -29,10 +30,11 @@ class Judge:
 
     def scope(self, signals: Signals) -> float:
         """The log-odds of `in_scope`, which count for nothing if there is next to no evidence."""
-        return min(weigh(signals, self.in_scope), 20 * spare_evidence(signals))
+        return min(weigh(signals, self.in_scope), 20 * float(spare_evidence(signals)))
 
     def chance_of_two(self, cut: Cut | None) -> float:
-        return chance(weigh(cut.signals, self.two_requests)) if cut else 0.0
+        """Training rows are varied and hard, so the model alone doubts short, plain pairs."""
+        return max(chance(weigh(cut.signals, self.two_requests)), 0.5 * cut.plain) if cut else 0.0
 
 
 def weigh(signals: Signals, weights: list[float]) -> float:
@@ -50,8 +52,15 @@ def with_doubts(signals: Signals, two: float, facets: list[float], scope: float)
     return [*signals, sqrt(two), sqrt(doubts), chance(-scope)]
 
 
+def prior_for(out_of_scope_share: float) -> Judge:
+    """`PRIOR`, with its odds of being in scope moved from the usual share to this one."""
+    share = max(out_of_scope_share, 0.001)
+    shift = log(USUAL_SHARE / (1 - USUAL_SHARE)) - log(share / (1 - share))
+    return replace(PRIOR, in_scope=[PRIOR.in_scope[0] + shift, *PRIOR.in_scope[1:]])
+
+
 # Where a judge starts, and stays if there are too few rows to hold any out. These weights were
-# fitted on the support set's training rows, at sizes from two examples a route upward.
+# fitted by `fit_judge` to routers trained on 0 to 200 model-written support queries a route.
 PRIOR = Judge(
     in_scope=[-2.2, 3.9, 1.1, -1.3, -1.5, -2.9, 0.6, -0.7, 2.8, -0.8, 0.9, 3.7],
     worth_a_look=[-1.0, 1.1, 5.0, -0.4, -1.0, -1.8, 2.3, -1.3, -2.4, -2.3, 1.1, -1.7],

@@ -70,7 +70,7 @@ class Lexicon:
         return rows
 
     def edge_ids(self, words: list[str]) -> list[int]:
-        """The pairs that each cut would make: the left sides' ends, then the right sides' starts."""
+        """The pairs that the cuts would make: the left sides' ends, then the right's starts."""
         stems, unseen = list(map(stem, words)), repeat(UNSEEN_PAIR)
         return [*map(self._ends.get, stems[:-1], unseen), *map(self._starts.get, stems[1:], unseen)]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from routing_lib.tfidf.cuts import Cut, best_cuts, clause_ends
+from routing_lib.tfidf.cuts import Cut, best_cuts, clause_ends, has_joiner
 from routing_lib.tfidf.judge import CUT_AT, FACET_AT, Judge, chance, weigh, with_doubts
 from routing_lib.tfidf.lexicon import Floats, Lexicon
 from routing_lib.tfidf.signals import (
@@ -16,11 +16,12 @@ from routing_lib.tfidf.signals import (
     equal_lengths,
     glance,
     glance_at_many,
+    has_strong_runner_up,
     runners_up,
     spare_evidence,
 )
 
-_CUT_AGAIN_AT = 0.6  # a side holds joining words too, which can pass for a third request
+_CUT_AGAIN_AT = 0.6  # unless marked: the words that join two requests can pass for a third
 _SMALLEST_GROUP = 6  # fewer queries of one length are quicker one by one
 
 
@@ -46,7 +47,9 @@ class Model:
     def route(self, text: str, words: list[str]) -> list[int]:
         """The routes that `read` finds, or none if out of scope, without the cost of the rest."""
         _, best, signals = glanced = glance(self.lexicon, words)
-        if weigh(signals, self.judge.worth_a_look) >= 0:
+        if weigh(signals, self.judge.worth_a_look) >= 0 or (
+            has_strong_runner_up(signals) and _has_marks(words, clause_ends(text))
+        ):
             return _routes_of(self._read(words, clause_ends(text), glanced))
         return [best] if self.judge.scope(signals) >= 0 else []
 
@@ -71,7 +74,10 @@ class Model:
             [route] if fits else []
             for route, fits in zip(best.tolist(), in_scope.tolist(), strict=True)
         ]
-        if looks := np.flatnonzero(signals @ judge.worth_a_look >= 0).tolist():
+        worth_a_look = signals @ judge.worth_a_look >= 0
+        for i in np.flatnonzero(has_strong_runner_up(signals.T) & ~worth_a_look).tolist():
+            worth_a_look[i] = _has_marks(words[i], clause_ends(texts[i]))
+        if looks := np.flatnonzero(worth_a_look).tolist():
             breaks = [clause_ends(texts[i]) for i in looks]
             cuts = self._cuts([words[i] for i in looks], breaks, rows[looks])
             for i, marks, cut in zip(looks, breaks, cuts, strict=True):
@@ -93,7 +99,8 @@ class Model:
         self, words: list[str], breaks: list[int], glanced: Glance, cut_at: float = CUT_AT
     ) -> Reading:
         rows, best, signals = glanced
-        if weigh(signals, self.judge.worth_a_look) < 0:
+        hinted = has_strong_runner_up(signals) and _has_marks(words, breaks)
+        if weigh(signals, self.judge.worth_a_look) < 0 and not hinted:
             return self._uncut([best], len(words), signals, 0, [])
         [cut] = self._cuts([words], [breaks], rows[None])
         return self._read_closely(words, breaks, glanced, cut, cut_at)
@@ -103,7 +110,7 @@ class Model:
     ) -> Reading:
         rows, best, signals = glanced
         two = self.judge.chance_of_two(cut)
-        if cut and two >= cut_at:
+        if cut and two >= (CUT_AT if cut.marked else cut_at):
             return self._read_sides(words, breaks, cut, best, two)
         routes, facets = [best], []
         if self.judge.facet:
@@ -134,6 +141,10 @@ class Model:
                 moved = [range(run.start + start, run.stop + start) for run in runs]
                 found.setdefault(each, []).extend(moved)
         return Reading({route: runs for route, runs in found.items() if runs}, inf, sound)
+
+
+def _has_marks(words: list[str], breaks: list[int]) -> bool:
+    return has_joiner(words) or any(1 < place < len(words) - 1 for place in breaks)
 
 
 def _routes_of(reading: Reading) -> list[int]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
-from numbers import Real
 from types import EllipsisType
 from typing import Any, Self
 
@@ -13,7 +12,7 @@ from routing_lib.router import Choice, Router, Routes
 from routing_lib.routes import Route, RouteTable
 from routing_lib.tfidf.explanations import explain
 from routing_lib.tfidf.follow_ups import is_reply, previous_routes
-from routing_lib.tfidf.judge import Judge
+from routing_lib.tfidf.judge import USUAL_SHARE, Judge
 from routing_lib.tfidf.lexicon import Lexicon
 from routing_lib.tfidf.messages import read_message
 from routing_lib.tfidf.model import Model
@@ -33,10 +32,10 @@ class TfidfRouter(Router):
         routes: Routes = (),
         *,
         default: str | EllipsisType | None = ...,
-        out_of_scope_share: float = 0.2,
+        out_of_scope_share: float = USUAL_SHARE,
     ) -> None:
         super().__init__(routes, default=default)
-        if not isinstance(out_of_scope_share, Real) or not 0 <= out_of_scope_share < 1:
+        if not isinstance(out_of_scope_share, int | float) or not 0 <= out_of_scope_share < 1:
             raise InputError(
                 f"out_of_scope_share must be at least 0 and below 1, not {out_of_scope_share!r}."
             )

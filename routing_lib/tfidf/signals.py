@@ -80,6 +80,10 @@ def spare_evidence(signals: Any) -> Any:
     return signals[1] - 0.1 - 0.2 * signals[6] ** 4
 
 
+def has_strong_runner_up(signals: Any) -> Any:
+    return (signals[1] > 0.8) & (signals[2] > 0.3)
+
+
 def runners_up(lexicon: Lexicon, rows: Floats) -> tuple[list[int], Floats]:
     """The next best routes, and for each the signals of whether it applies as well."""
     totals, routes = add_up(rows), lexicon.route_count

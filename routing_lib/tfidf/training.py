@@ -1,5 +1,6 @@
 """Fitting: the lexicon from every row, and the judge from trials on held-out rows."""
 
+import re
 from zlib import crc32
 
 import numpy as np
@@ -7,12 +8,14 @@ from scipy import sparse
 
 from routing_lib.errors import InputError
 from routing_lib.routes import RouteTable
-from routing_lib.tfidf.calibration import fit_judge, observe
+from routing_lib.tfidf.calibration import Observation, fit_judge, observe
+from routing_lib.tfidf.judge import prior_for
 from routing_lib.tfidf.model import Model
 from routing_lib.tfidf.trials import Row, folds, traffic_weights
 from routing_lib.tfidf.weights import Corpus
 from routing_lib.tfidf.words import split_words
 
+_TOPICS = re.compile(r"[,;:.，、；。]")  # a description is often a list, each item worth a row
 _USUAL_LENGTH = 40  # words, unless the training rows are longer
 _FACETS_FROM = 0.35  # with this share of several-route rows, labels are facets of one request
 
@@ -26,13 +29,14 @@ def train(table: RouteTable, queries: list[str], labels: list[list[str]], share:
     corpus = Corpus(words, sparse.csr_array(marks, shape=(len(words), route_count + 1)))
 
     usual_length = max(_USUAL_LENGTH, int(1.5 * np.quantile([*map(len, words)], 0.95)))
-    seen = []
+    seen: list[Observation] = []
     for kept, trials in folds(rows, hints, route_count):
         lexicon = corpus.learn(np.array(kept))
         seen += observe(lexicon, [trial for trial in trials if len(trial.words) <= usual_length])
     several = sum(len(row.routes) > 1 for row in rows) / max(len(rows), 1)
     weights = traffic_weights([observation.kind for observation in seen], share, several)
-    judge = fit_judge(list(zip(seen, weights, strict=True)), several >= _FACETS_FROM)
+    weighted = list(zip(seen, weights, strict=True))
+    judge = fit_judge(weighted, several >= _FACETS_FROM, prior_for(share))
     return Model(corpus.learn(np.arange(len(everything))), judge, usual_length)
 
 
@@ -55,7 +59,8 @@ def _gather(
     for route in table:
         routes = (number[route.name],) if route.name in number else ()
         rows |= {Row(text, routes) for text in route.examples}
-        hints += [Row(text, routes) for text in (route.description, *route.keywords) if text]
+        texts = [route.description, *_TOPICS.split(route.description), *route.keywords]
+        hints += [Row(text, routes) for text in dict.fromkeys(texts) if text.strip()]
     if not any(row.routes for row in [*rows, *hints]):
         raise InputError(
             "TfidfRouter has nothing to learn from: call fit with rows for at least one route, "

@@ -1,0 +1,8 @@
+import pytest
+from run import reason_to_skip
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.suffix == ".ipynb" and (reason := reason_to_skip(item.path)):
+            item.add_marker(pytest.mark.skip(reason=reason))

@@ -1,0 +1,218 @@
+import pickle
+import random
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from lineup import support
+
+from routing_lib import InputError, NoRouteError, Route, TfidfRouter
+from routing_lib.tfidf.words import split_words, typed_words
+
+TABLE, DATA = support()
+TRAIN, VALIDATION = (DATA[DATA["split"] == split] for split in ("train", "validation"))
+SINGLE = TRAIN[TRAIN["routes"].map(len) == 1]
+BACKGROUND = (
+    "I hope this message finds you well. We have been with you for about three years now. "
+    "Sorry for the long note, it has been a busy week. The kids are finally back at school. "
+    "It has been raining here nonstop. "
+)
+
+
+@pytest.fixture(scope="module")
+def router():
+    """Trained with no row that has several routes."""
+    return TfidfRouter(TABLE).fit(SINGLE["query"], SINGLE["routes"])
+
+
+@pytest.mark.parametrize("join", [" and now ", ". ", ", also ", " - ", "\n", "; ", " plus "])
+def test_two_requests_are_found_however_they_are_joined(router, join):
+    decision = router.decide(f"I was charged twice{join}my camera will not connect to wifi")
+    assert set(decision.routes) == {"billing", "tech_support"}
+    assert "charged twice" in decision.parts["billing"]
+    assert "camera" in decision.parts["tech_support"] and "camera" not in decision.parts["billing"]
+    assert "charged" in decision.evidence["billing"]
+    assert sorted(decision.scores, key=decision.scores.get, reverse=True)[:2] == decision.routes
+
+
+def test_two_longer_requests_need_no_mark_between_them(router):
+    first = "my card was charged twice for the subscription this month"
+    decision = router.decide(f"{first} the camera will not connect to the wifi after the update")
+    assert decision.parts["billing"] == first and len(decision.routes) == 2
+
+
+def test_three_requests_are_found(router):
+    query = "I forgot my password. My parcel has not been delivered. Please send me a VAT invoice."
+    assert set(router.classify(query)) == {"account", "orders", "billing"}
+
+
+@pytest.mark.parametrize(
+    "query", ["cancel and refund my order", "the app crashes and freezes", "terms and conditions"]
+)
+def test_one_request_with_two_verbs_does_not_fan_out(router, query):
+    assert len(router.classify(query)) == 1
+
+
+@pytest.mark.parametrize("repeats", [1, 100])
+def test_requests_are_found_in_a_long_email(router, repeats):
+    filler = BACKGROUND * repeats
+    email = f"{filler}I was charged twice this month. {filler}I forgot my password. {filler}"
+    decision = router.decide(email)
+    assert set(decision.routes) == {"billing", "account"}
+    assert "I forgot my password." in decision.parts["account"]
+
+
+def test_labels_that_are_facets_are_learnt():
+    actions, things = ["cancel", "change", "check"], ["card", "loan", "transfer", "password"]
+    frames = ["please {} my {}", "how do I {} the {}", "I must {} a {} today", "{} {}", "{} our {}"]
+    rows = [(f.format(a, t), [a, t]) for f, a, t in product(frames, actions, things)]
+    rows = [row for row in rows if row[1] != ["cancel", "loan"]]
+    assert set(TfidfRouter().fit(*zip(*rows, strict=True)).classify("cancel my loan")) == {
+        "cancel",
+        "loan",
+    }
+
+
+@pytest.mark.parametrize("query", ["asdf qwer zxcv", "🦆🌮🦆", "???", "ᚠᚢᚦ ᚨᚱᚲ?", "4417 9930"])
+def test_noise_gets_the_default_route_from_any_amount_of_data(router, query):
+    tiny = TfidfRouter(
+        [Route("a", examples=["I need a refund"]), Route("b", examples=["It broke"])]
+    )
+    for each in (router, tiny, TfidfRouter(TABLE)):
+        decision = each.decide(query)
+        assert (decision.routes, decision.outcome) == (["general"], "out_of_scope")
+        assert set(decision.scores) == set(each.specialists)
+
+
+def test_a_route_kept_from_training_is_out_of_scope_as_often_as_expected():
+    rows = SINGLE[~SINGLE["routes"].str[0].isin(["account", "general"])]
+    hidden = SINGLE[SINGLE["routes"].str[0] == "account"]["query"]
+    caught = []
+    for share in (0, 0.2, 0.6):
+        router = TfidfRouter(out_of_scope_share=share).fit(rows["query"], rows["routes"])
+        caught.append(router.classify_batch(hidden).count(["general"]) / len(hidden))
+    assert caught[0] < 0.05 < caught[1] < 0.5 < caught[2]
+
+
+def test_confidence_tracks_accuracy(router):
+    decisions = router.decide_batch(VALIDATION["query"])
+    confidence = np.array([decision.confidence for decision in decisions])
+    pairs = zip(decisions, VALIDATION["routes"], strict=True)
+    right = np.array([set(decision.routes) == set(routes) for decision, routes in pairs])
+    assert confidence.mean() == pytest.approx(right.mean(), abs=0.06)
+    assert right[confidence > 0.9].mean() > 0.9 and right[confidence < 0.5].mean() < 0.6
+
+
+def test_a_doubtful_second_route_lowers_confidence(router):
+    alone, doubtful = (
+        router.decide(f"I was charged twice for my subscription{more}")
+        for more in ("", ", and the doorbell is odd")
+    )
+    assert doubtful.confidence < alone.confidence - 0.05
+
+
+def test_descriptions_alone_are_enough():
+    router = TfidfRouter([Route(route.name, route.description) for route in TABLE])
+    assert router.classify("tracking for my parcel") == ["orders"]
+    assert router.classify("reset my password") == ["account"]
+
+
+def test_a_route_with_one_example_holds_its_own():
+    queries, labels = [*SINGLE["query"], "I want to report a patent infringement"], SINGLE["routes"]
+    router = TfidfRouter().fit(queries, [*labels, "legal"])
+    assert router.classify("this is a patent infringement") == ["legal"]
+
+
+def test_one_route_is_enough():
+    router = TfidfRouter().fit(["I need a refund", "refund my payment"], ["billing"] * 2)
+    assert router.classify_batch(["refund please", "lovely weather"]) == [["billing"], ["general"]]
+
+
+@pytest.mark.parametrize(
+    ("bills", "faults", "bill", "fault"),
+    [
+        (["quiero una devolución", "mi factura"], ["la cámara falla"], "DEVOLUCION", "camara"),
+        (["मेरा बिल गलत है", "पैसे वापस चाहिए"], ["कैमरा खराब है"], "बिल भेजो", "कैमरा बंद"),
+        (["请把发票寄给我", "我要退款"], ["连不上wifi", "应用崩溃了"], "发票在哪", "wifi断了"),
+        (["ขอคืนเงินหน่อย"], ["กล้องใช้งานไม่ได้"], "อยากคืนเงิน", "กล้องเสีย"),
+        (
+            ["請求書を送ってください"],
+            ["アプリがクラッシュします"],
+            "請求書がほしい",
+            "またクラッシュ",
+        ),
+        (["send my invoice"], ["the camera crashes"], "invoise", "camerra crashs"),
+    ],
+)
+def test_any_script_works(bills, faults, bill, fault):
+    router = TfidfRouter([Route("billing", examples=bills), Route("tech", examples=faults)])
+    assert router.classify_batch([bill, fault]) == [["billing"], ["tech"]]
+
+
+@pytest.mark.parametrize(
+    ("query", "route"),
+    [
+        ("yes please", "sales"),
+        ("it's A-3391", "sales"),
+        ("my email is ana@example.com", "sales"),
+        ("the second one", "sales"),
+        ("I forgot my password", "account"),
+        ("where is my parcel?", "orders"),
+    ],
+)
+def test_a_reply_stays_and_a_new_topic_moves(router, query, route):
+    assert router.classify(query, {"previous_routes": ["sales"]}) == [route]
+
+
+def test_a_previous_route_that_is_no_specialist_is_ignored(router):
+    context = {"previous_routes": ["general", "retired"]}
+    assert router.classify("it's A-3391", context) == router.classify("it's A-3391")
+
+
+def test_single_batch_and_explained_calls_agree(router):
+    queries = [*VALIDATION["query"], *TRAIN["query"][:600], "", "🦆"]
+    routes = router.classify_batch(queries)
+    assert routes == [router.classify(query) for query in queries]
+    assert routes == [decision.routes for decision in router.decide_batch(queries)]
+    assert routes == pickle.loads(pickle.dumps(router)).classify_batch(queries)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.text() | st.sampled_from([*TRAIN["query"][:50], "?", ", "])).map(" ".join))
+def test_any_text_is_explained(router, query):
+    decision = router.decide(query)
+    assert router.classify_batch([query] * 6) == [decision.routes] * 6
+    assert all(0 <= value <= 1 for value in [*decision.scores.values(), decision.confidence or 0])
+    assert all(word in query for words in decision.evidence.values() for word in words)
+
+
+@settings(max_examples=300, derandomize=True, database=None)
+@given(st.text(st.characters(codec="ascii")))
+def test_the_quick_way_to_split_ascii_agrees_with_the_general_one(text):
+    assert split_words(f"x {text}") == split_words(f"x {text} é")[:-1]
+    assert len(typed_words(f"x {text}")) == len(split_words(f"x {text}"))
+
+
+def test_the_same_rows_in_any_order_give_the_same_model(tmp_path):
+    rows = list(zip(TRAIN["query"][:300], TRAIN["routes"][:300], strict=True))
+    for name in ("first", "second"):
+        TfidfRouter().fit(*zip(*rows, strict=True)).save(tmp_path / name)
+        random.Random(0).shuffle(rows)
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
+
+
+def test_a_failed_fit_leaves_the_router_as_it_was():
+    router = TfidfRouter(default=None).fit(["I need a refund", "It broke"], ["billing", "tech"])
+    with pytest.raises(InputError, match="nothing to learn from"):
+        router.fit([], [])
+    assert router.classify("refund") == ["billing"]
+    with pytest.raises(NoRouteError):
+        router.classify("zzzz")
+
+
+@pytest.mark.parametrize("share", [-0.1, 1, "a third", float("nan")])
+def test_a_bad_share_is_refused(share):
+    with pytest.raises(InputError, match="out_of_scope_share"):
+        TfidfRouter(out_of_scope_share=share)
