@@ -33,8 +33,16 @@ def hybrid(routes, rows, llm, **settings):
     return HybridRouter(stages, **settings).fit(rows["query"], rows["routes"])
 
 
+def unhinted_hybrid(routes, data, rows, name, **settings):
+    """A hybrid that can be replayed at any threshold, since it asks what the LLM alone is asked."""
+    llm = Unhinted(recorded.llm_router(routes, f"{name}-hybrid"))
+    cascade = hybrid(routes, rows, llm, **settings)
+    cascade.stages[-1].llm = recorded.fitted_llm(routes, data, name)
+    return cascade
+
+
 class Unhinted(Router):
-    """An LLM router that is never shown a hint, so that its replies alone can be replayed."""
+    """An LLM router that is never shown the shortlist or the near examples."""
 
     costly, name = True, "llm"
 
@@ -43,7 +51,8 @@ class Unhinted(Router):
         self.llm, self.model, self.concurrency = llm, llm.model, llm.concurrency
 
     def fit(self, queries, labels):
-        return self.llm.fit(queries, labels) and self
+        self.llm.fit(queries, labels)
+        return self
 
     def choose(self, query, context):
         return self.llm.decide(query)

@@ -4,7 +4,7 @@ import threading
 import pytest
 from scripted_stages import Dice, Down, Guesser, Oracle, traffic
 
-from routing_lib import HybridRouter, InputError, KeywordRouter, Route
+from routing_lib import Decision, HybridRouter, InputError, KeywordRouter, Route
 from routing_lib.hint import HINT
 
 NEW_QUERIES, NEW_LABELS = traffic(3000, seed=99)
@@ -112,6 +112,16 @@ def test_a_mediocre_stage_wins_only_where_the_local_scores_are_close():
     close, clear = ([f"{n} billing sales {c}" for n in range(20)] for c in (0.3, 0.9))
     assert ["billing"] in hybrid.classify_batch(close)
     assert hybrid.classify_batch(clear) == [["sales"]] * 20
+
+
+def test_a_hesitant_reply_counts_for_less_than_a_sure_one():
+    class Hesitant(Oracle):
+        def choose(self, query, context):
+            return Decision(self.answer(query), confidence=0.1 if "hmm" in query else 0.9)
+
+    hybrid = HybridRouter([Guesser(), Hesitant()]).fit(*traffic(500))
+    assert hybrid.classify("1 billing sales 0.35") == ["billing"]
+    assert hybrid.classify("1 billing sales 0.35 hmm") == ["sales"]
 
 
 def test_an_outage_during_fit_does_not_condemn_the_stage():

@@ -70,10 +70,11 @@ class Adviser:
             adopt(answer, vote, routes, vote.confidence)
             return
         confidence, voted = answer.confidence or 0.0, votes.chance(answer, routes, self.default)
+        weight = self.weight ** votes.strength_of(vote)
         if set(routes) == set(answer.routes):
-            adopt(answer, vote, answer.routes, votes.after_support(voted, voted, self.weight))
+            adopt(answer, vote, answer.routes, votes.after_support(voted, voted, weight))
             return
-        answer.confidence, rival = votes.after_vote(confidence, voted, self.weight)
+        answer.confidence, rival = votes.after_vote(confidence, voted, weight)
         if rival > answer.confidence:
             adopt(answer, vote, routes, rival)
 

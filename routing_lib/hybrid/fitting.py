@@ -87,7 +87,8 @@ def learn_panel(panel: Panel, cases: list[Case], report: FitReport) -> Panel:
         for case, answer in zip(cases, before, strict=True):
             if routes := panel.routes_of(number, case.said[number]):
                 voted, backs = panel.chance(answer, routes)
-                cast.append((voted, set(routes) <= case.label if backs else case.is_right(routes)))
+                right = set(routes) <= case.label if backs else case.is_right(routes)
+                cast.append((voted, 1.0, right))
         if not cast:
             panel.weights[number] = UNFITTED_WEIGHT
             report.notes.append(f"{stage.name}: found no route in these rows, so it is unjudged.")
@@ -165,13 +166,12 @@ def learn_adviser(
         )
         return None
     cases, before = [case for case, _, _ in replies], [answer for _, answer, _ in replies]
-    cast = [(answer, case, adviser.routes_of(vote)) for case, answer, vote in replies]
-    adviser.weight = weight = votes.learn_weight(
-        [
-            (votes.chance(a, routes, adviser.default), case.is_right(routes))
-            for a, case, routes in cast
-        ]
-    )
+    cast = []
+    for case, answer, vote in replies:
+        routes = adviser.routes_of(vote)
+        voted = votes.chance(answer, routes, adviser.default)
+        cast.append((voted, votes.strength_of(vote), case.is_right(routes)))
+    adviser.weight = weight = votes.learn_weight(cast)
     after = [copy(answer) for answer in before]
     for answer, (_, _, vote) in zip(after, replies, strict=True):
         adviser.count(answer, vote)
@@ -196,7 +196,7 @@ def _changes(cases: list[Case], before: list[Decision], after: list[Decision]) -
 def _judged(
     stage: Router, weight: float, helps: bool, fixed: int, broken: int, rows: int, report: FitReport
 ) -> float:
-    verdict = f"its vote multiplies the odds by {weight:.3g}" if helps else "left out"
+    verdict = f"its vote has weight {weight:.3g}" if helps else "left out"
     report.notes.append(f"{stage.name}: {verdict} (fixed {fixed} and broke {broken} of {rows:,}).")
     if not helps:
         report.left_out.append(stage.name)

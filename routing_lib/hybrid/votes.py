@@ -47,15 +47,22 @@ def after_support(confidence: float, voted: float, weight: float) -> float:
     return min(1.0, weight * confidence / (1 + (weight - 1) * voted))
 
 
-def learn_weight(votes: Sequence[tuple[float, bool]]) -> float:
-    """The likeliest weight, given each vote's chance beforehand and whether it was right.
+def strength_of(vote: Decision) -> float:
+    """The power to which a costly stage's weight is raised: a hesitant vote counts for little."""
+    return 1.0 if vote.confidence is None else vote.confidence
+
+
+def learn_weight(votes: Sequence[tuple[float, float, bool]]) -> float:
+    """The likeliest weight, from each vote's chance beforehand, its strength and if it was right.
 
     It comes from a coarse grid, so that rounding errors cannot make platforms disagree.
     """
-    log_odds = [(log(voted / (1 - voted)), 1 if right else -1) for voted, right in votes]
 
     def loss(log_weight: float) -> float:
-        misfit = sum(log1p(exp(-sign * (odds + log_weight))) for odds, sign in log_odds)
+        misfit = 0.0
+        for voted, strength, right in votes:
+            log_odds = log(voted / (1 - voted)) + strength * log_weight
+            misfit += log1p(exp(-log_odds if right else log_odds))
         return misfit + (log_weight - 2) ** 2 / 18  # with few votes, expect a useful voter
 
     return round(exp(min(_LOG_WEIGHTS, key=loss)), 2)
