@@ -64,6 +64,13 @@ def test_requests_are_found_in_a_long_email(router, repeats):
     assert "I forgot my password." in decision.parts["account"]
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_greeting_and_a_signature_are_not_requests(router, newline):
+    body = f"{BACKGROUND}I forgot my password."
+    letter = f"Dear billing team,\n\n{body}\n\nYours faithfully,\nSam Doe\nInvoices and refunds\n"
+    assert router.classify(letter.replace("\n", newline)) == router.classify(body) == ["account"]
+
+
 def test_labels_that_are_facets_are_learnt():
     actions, things = ["cancel", "change", "check"], ["card", "loan", "transfer", "password"]
     frames = ["please {} my {}", "how do I {} the {}", "I must {} a {} today", "{} {}", "{} our {}"]

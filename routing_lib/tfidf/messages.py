@@ -11,6 +11,9 @@ from routing_lib.tfidf.model import Model, Reading
 from routing_lib.tfidf.words import split_words, word_spans
 
 _SENTENCE_END = regex.compile(r"(?<=[.!?])\s+|(?<=[。！？।؟])|\n[ \t\r]*\n|(?<=[,:])\r?\n")
+# Each is a short line that ends in a comma. A signature is up to four lines, none a sentence.
+_GREETING = regex.compile(r"\A[^\n?!]{0,40}[,，]\s*\n")
+_SIGN_OFF = regex.compile(r"\n[^\n?!]{0,25}[,，](?:\r?\n[^\n?!]{0,60}(?<![.。])){1,4}\Z")
 _NEAR_THE_BEST = 2.0  # in log-odds: a sentence this close to the best one is a request too
 
 
@@ -31,7 +34,7 @@ def read_message(model: Model, text: str, words: list[str]) -> Found:
 
 
 def _read_by_sentence(model: Model, text: str) -> Found:
-    sentences = list(dict.fromkeys(_sentences(text, model.usual_length)))
+    sentences = list(dict.fromkeys(_sentences(_body(text), model.usual_length)))
     readings = [model.read(sentence, split_words(sentence)) for sentence in sentences]
     odds = [_log_odds(reading.sound * chance(reading.scope)) for reading in readings]
 
@@ -42,7 +45,7 @@ def _read_by_sentence(model: Model, text: str) -> Found:
     scope = odds[best] - bar / 2 + 1
     if scope < 0:
         return Found({}, chance(-scope))
-    bar = min(bar, max(odds[best] - _NEAR_THE_BEST, min(odds[best], 0.5)))
+    bar = min(bar, max(odds[best] - _NEAR_THE_BEST, min(odds[best], 1.5)))
     odds = [value - bar for value in odds]
 
     strongest: dict[int, float] = {}
@@ -57,6 +60,12 @@ def _read_by_sentence(model: Model, text: str) -> Found:
     ranked = sorted(parts, key=lambda route: -strongest[route])
     confidence = prod(chance(abs(value)) for value in strongest.values())
     return Found({route: " ".join(parts[route]) for route in ranked}, confidence)
+
+
+def _body(text: str) -> str:
+    """The text without a letter's greeting, sign-off and signature, which are not requests."""
+    body = _SIGN_OFF.sub("", _GREETING.sub("", text.strip()))
+    return body if split_words(body) else text
 
 
 def _log_odds(probability: float) -> float:
