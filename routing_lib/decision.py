@@ -7,7 +7,7 @@ from typing import Any, Literal
 Outcome = Literal["matched", "out_of_scope", "unsure", "failed"]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, repr=False)
 class Decision:
     """One routing decision. Every field is plain JSON data."""
 
@@ -46,15 +46,21 @@ class Decision:
         """`Decision(**decision.to_dict())` gives the decision back."""
         return asdict(self)
 
-    def _repr_html_(self) -> str:
+    def _verdict(self) -> str:
         confidence = "" if self.confidence is None else f", confidence {self.confidence:.2f}"
         error = f" ({self.error})" if self.error else ""
+        return f"{self.outcome} by {self.stage}{confidence}{error}"
+
+    def __repr__(self) -> str:
+        evidence = f", evidence {self.evidence}" if self.evidence else ""
+        return f"<Decision {self.routes}: {self._verdict()}{evidence}>"
+
+    def _repr_html_(self) -> str:
         rows = [
             [name, ", ".join(self.evidence.get(name, [])), self.parts.get(name, "")]
             for name in self.routes
         ]
-        caption = f"{self.outcome} by {self.stage}{confidence}{error}"
-        return html_table(caption, ["route", "evidence", "part of the query"], rows)
+        return html_table(self._verdict(), ["route", "evidence", "part of the query"], rows)
 
 
 def html_table(caption: str, header: list[str], rows: list[list[str]]) -> str:

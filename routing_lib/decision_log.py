@@ -50,26 +50,14 @@ class DecisionLog:
 
     def read(self) -> pd.DataFrame:
         """Every line, oldest first."""
-        import pandas as pd
-
-        columns = ["time", "query", "routes", "outcome", "stage", *_MEASURES, "error"]
-        lines = pd.DataFrame(self._lines(), columns=columns)
-        lines["time"] = pd.to_datetime(lines["time"], utc=True)
-        return lines.astype(dict.fromkeys(_MEASURES, float))
+        return read_log(self.path)
 
     def labelled(self) -> pd.DataFrame:
         """Rows to fit on: for each query, its last correction or else its last sure decision.
 
         What was decided from the context is left out, since the text does not bear it out.
         """
-        lines = self.read()
-        if len(lines) and lines["query"].isna().all():
-            raise InputError(f"{self.path} holds no queries: log them with log_text=True.")
-        sure = lines["outcome"].isin(["matched", "out_of_scope", "corrected"])
-        rows = lines[sure & lines["query"].notna() & ~lines["stage"].isin(FROM_CONTEXT)]
-        rows = rows.sort_values("stage", key=lambda stage: stage == PERSON, kind="stable")
-        rows = rows.drop_duplicates("query", keep="last").sort_index()
-        return rows[["query", "routes", "stage"]].reset_index(drop=True)
+        return labelled_rows(self.read(), self.path)
 
     def summary(self, every: str = "D") -> pd.DataFrame:
         """For each period (a pandas frequency): counts by route and by stage, and the totals.
@@ -115,16 +103,37 @@ class DecisionLog:
         with open(self.path, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             file.write(data)
 
-    def _lines(self) -> Iterator[dict[str, Any]]:
-        with self.path.open("rb") as file:
-            for number, text in enumerate(file, 1):
-                if not text.strip():
-                    continue
-                try:
-                    line = json.loads(text)
-                    newer = line["format"] > FORMAT
-                except (ValueError, KeyError, TypeError) as error:
-                    raise InputError(f"{self.path}, line {number}: not a logged line.") from error
-                if newer:
-                    raise InputError(f"{self.path}, line {number}: needs a newer routing_lib.")
-                yield line
+
+def read_log(path: Path) -> pd.DataFrame:
+    """Every line of a log, which need not be writable."""
+    import pandas as pd
+
+    columns = ["time", "query", "routes", "outcome", "stage", *_MEASURES, "error"]
+    lines = pd.DataFrame(_lines(path), columns=columns)
+    lines["time"] = pd.to_datetime(lines["time"], utc=True)
+    return lines.astype(dict.fromkeys(_MEASURES, float))
+
+
+def labelled_rows(lines: pd.DataFrame, path: Path) -> pd.DataFrame:
+    if len(lines) and lines["query"].isna().all():
+        raise InputError(f"{path} holds no queries: log them with log_text=True.")
+    sure = lines["outcome"].isin(["matched", "out_of_scope", "corrected"])
+    rows = lines[sure & lines["query"].notna() & ~lines["stage"].isin(FROM_CONTEXT)]
+    rows = rows.sort_values("stage", key=lambda stage: stage == PERSON, kind="stable")
+    rows = rows.drop_duplicates("query", keep="last").sort_index()
+    return rows[["query", "routes", "stage"]].reset_index(drop=True)
+
+
+def _lines(path: Path) -> Iterator[dict[str, Any]]:
+    with path.open("rb") as file:
+        for number, text in enumerate(file, 1):
+            if not text.strip():
+                continue
+            try:
+                line = json.loads(text)
+                newer = line["format"] > FORMAT
+            except (ValueError, KeyError, TypeError) as error:
+                raise InputError(f"{path}, line {number}: not a logged line.") from error
+            if newer:
+                raise InputError(f"{path}, line {number}: needs a newer routing_lib.")
+            yield line

@@ -13,7 +13,7 @@ from fake_provider import FakeProvider, error, routes
 
 from routing_lib import KeywordRouter, Route, RouteTable, load_router
 from routing_lib.cli import main
-from routing_lib.cli.drawn_keywords import with_drawn_keywords
+from routing_lib.keywords import with_drawn_keywords
 
 TOPICS = {
     "billing": ["invoice", "refund", "charge", "receipt"],

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from routing_lib import Decision, DecisionLog, InputError
+from routing_lib import Decision, DecisionLog, InputError, read_queries
 
 
 @pytest.fixture
@@ -78,3 +78,9 @@ def test_a_damaged_or_newer_line_is_named(log, line, message):
     log.path.write_text(log.path.read_text() + line)
     with pytest.raises(InputError, match=f"line 2: .*{message}"):
         log.read()
+
+
+def test_read_queries_does_not_need_to_write_to_a_log(log, monkeypatch):
+    log.correct("Where is my parcel?", "orders")
+    monkeypatch.delattr(DecisionLog, "_write")  # permissions would not stop a root user
+    assert read_queries(log.path)["routes"].tolist() == [["orders"]]

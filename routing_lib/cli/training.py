@@ -10,8 +10,8 @@ from pathlib import Path
 import pandas as pd
 
 from routing_lib import HybridRouter, KeywordRouter, LLMRouter, TfidfRouter
-from routing_lib.cli.drawn_keywords import with_drawn_keywords
 from routing_lib.errors import InputError
+from routing_lib.keywords import with_drawn_keywords
 from routing_lib.llm import chat_model, model_is_set_up
 from routing_lib.query_files import read_queries
 from routing_lib.route_files import read_routes

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.runnables import Runnable
 
 from routing_lib.errors import InputTypeError
@@ -14,7 +14,7 @@ NO_ROUTE_REPLY = "Sorry, I'm not sure how to help with that. Could you tell me m
 HOLDING_REPLY = "I've passed this to a colleague, who will get it to the right place."
 MISSING_REPLY = "Sorry, we couldn't answer the {topic} part of your message. Please try again."
 MERGE_PROMPT = (
-    "Merge the specialists' answers into one reply to the customer. "
+    "Write one reply to the customer that includes all {count} answers above. "
     "Keep every fact, number and question in them, and add nothing."
 )
 
@@ -109,9 +109,10 @@ def _event(name: str, result: Result, **details: Any) -> Event:
     return event("failed" if result["error"] else name, **details, **usage)
 
 
-def _prompt(state: State) -> list[SystemMessage | HumanMessage]:
-    paragraphs = [f"Customer: {state['turn']['query']}", *_labelled(_responses(state))]
-    return [SystemMessage(MERGE_PROMPT), HumanMessage("\n\n".join(paragraphs))]
+def _prompt(state: State) -> list[HumanMessage]:
+    answers = [f"Answer {n}: {text}" for n, text in enumerate(_responses(state).values(), 1)]
+    task = MERGE_PROMPT.format(count=len(answers))
+    return [HumanMessage("\n\n".join([f"Customer: {state['turn']['query']}", *answers, task]))]
 
 
 def _whole_text(returned: Any) -> str:

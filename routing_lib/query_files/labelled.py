@@ -9,7 +9,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from routing_lib.decision_log import DecisionLog
+from routing_lib.decision_log import labelled_rows, read_log
 from routing_lib.errors import InputError
 from routing_lib.query_files.columns import Column, name_key, unique_names
 from routing_lib.query_files.labels import parse_labels
@@ -72,8 +72,8 @@ def _is_decision_log(path: str) -> bool:
 
 
 def _read_log(path: str) -> pd.DataFrame:
-    log = DecisionLog(path)
-    data, lines = log.labelled(), log.read()
+    lines = read_log(Path(path))
+    data = labelled_rows(lines, Path(path))
     if left_out := int((~lines["query"].isin(data["query"])).sum()):
         warnings.warn(
             f"{path}: {left_out:,} of {len(lines):,} lines give no label, because they are unsure, "
