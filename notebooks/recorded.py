@@ -46,8 +46,8 @@ def answer_model(name, **options):
 
 
 def llm_router(routes, name, **options):
-    """An `LLMRouter` on `model(name)`. The recorded latencies include its four-way batching."""
-    return LLMRouter(routes, model(name), **{"deadline": PATIENCE, "concurrency": 4, **options})
+    """An `LLMRouter` on `model(name)`. It makes one call at a time, so no latency is a queue's."""
+    return LLMRouter(routes, model(name), **{"deadline": PATIENCE, "concurrency": 1, **options})
 
 
 def fitted_llm(routes, data, name):

@@ -103,7 +103,8 @@ def test_a_route_kept_from_training_is_out_of_scope_as_often_as_expected():
     assert caught[0] < 0.05 < caught[1] < 0.5 < caught[2]
 
 
-def test_confidence_tracks_accuracy(router):
+def test_confidence_tracks_accuracy():
+    router = TfidfRouter(TABLE).fit(TRAIN["query"], TRAIN["routes"])  # rows like those it meets
     decisions = router.decide_batch(VALIDATION["query"])
     confidence = np.array([decision.confidence for decision in decisions])
     pairs = zip(decisions, VALIDATION["routes"], strict=True)
@@ -186,11 +187,23 @@ def test_single_batch_and_explained_calls_agree(router):
     assert routes == pickle.loads(pickle.dumps(router)).classify_batch(queries)
 
 
+def test_batches_agree_where_labels_are_facets():
+    rows = TRAIN[(TRAIN["routes"].map(len) > 1) | (TRAIN.index % 10 == 0)]
+    router = TfidfRouter().fit(rows["query"], rows["routes"])
+    assert router.to_state()["judge"]["facet"]
+    routes = router.classify_batch(VALIDATION["query"])
+    assert routes == [decision.routes for decision in router.decide_batch(VALIDATION["query"])]
+    assert {1, 2} <= set(map(len, routes))
+
+
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.text() | st.sampled_from([*TRAIN["query"][:50], "?", ", "])).map(" ".join))
 def test_any_text_is_explained(router, query):
     decision = router.decide(query)
-    assert router.classify_batch([query] * 6) == [decision.routes] * 6
+    assert router.classify(query) == decision.routes
+    assert (
+        router.classify_batch([query] * 50) == [decision.routes] * 50
+    )  # enough to be summed at once
     assert all(0 <= value <= 1 for value in [*decision.scores.values(), decision.confidence or 0])
     assert all(word in query for words in decision.evidence.values() for word in words)
 

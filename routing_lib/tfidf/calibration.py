@@ -8,10 +8,11 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
+from routing_lib.tfidf.batch import Batch, batch_size
 from routing_lib.tfidf.cuts import Cut, best_cuts, clause_ends
 from routing_lib.tfidf.judge import CUT_AT, FACET_AT, Judge, weigh, with_doubts
 from routing_lib.tfidf.lexicon import Floats, Lexicon
-from routing_lib.tfidf.signals import Signals, equal_lengths, glance_at_many, runners_up
+from routing_lib.tfidf.signals import Signals, runners_up
 from routing_lib.tfidf.trials import Kind, Trial
 
 _PRIOR_STRENGTH = 0.5
@@ -32,14 +33,17 @@ Weighted = Sequence[tuple[Observation, float]]
 
 
 def observe(lexicon: Lexicon, trials: Sequence[Trial]) -> Iterator[Observation]:
-    for places in equal_lengths(lexicon, [trial.words for trial in trials]):
-        group = [trials[place] for place in places]
-        queries = [trial.words for trial in group]
-        rows, best, signals = glance_at_many(lexicon, queries)
-        cuts = best_cuts(lexicon, queries, [clause_ends(trial.text) for trial in group], rows)
-        for i, (trial, cut) in enumerate(zip(group, cuts, strict=True)):
-            first = trial.kind, set(trial.routes), best.item(i), signals[i].tolist()
-            yield Observation(*first, *runners_up(lexicon, rows[i]), cut)
+    size = batch_size(lexicon)
+    for some in (trials[start : start + size] for start in range(0, len(trials), size)):
+        batch = Batch(lexicon, [trial.words for trial in some])
+        others, other_signals = runners_up(batch.totals, lexicon.route_count)
+        for places, rows in batch.equal_lengths(range(len(some))):
+            breaks = [clause_ends(some[i].text) for i in places]
+            cuts = best_cuts(lexicon, [some[i].words for i in places], breaks, rows)
+            for i, cut in zip(places, cuts, strict=True):
+                first = some[i].kind, set(some[i].routes), batch.best.item(i)
+                signals = batch.signals[i].tolist()
+                yield Observation(*first, signals, others[i].tolist(), other_signals[i], cut)
 
 
 def fit_judge(seen: Weighted, with_facets: bool, prior: Judge) -> Judge:

@@ -28,15 +28,18 @@ def explain(lexicon: Lexicon, query: str, found: Found) -> tuple[list[float], li
         ]
     if not found.parts:
         scores *= 1 - found.confidence
-    elif len(found.parts) > 1:  # the chosen routes lead, in their order
-        chosen = list(found.parts)
-        least = max(np.delete(scores, chosen).max(initial=0), found.confidence)
-        scores[chosen] = np.sort(np.maximum(scores[chosen], least))[::-1] + 1e-9 * np.arange(
-            len(chosen), 0, -1
-        )
-        scores = np.minimum(scores / max(scores.max(), 1), 1)
+    elif len(found.parts) > 1:
+        _put_in_front(scores, list(found.parts), found.confidence)
     words_of = dict(evidence)
     return scores.tolist(), [words_of[route] for route in found.parts]
+
+
+def _put_in_front(scores: Floats, chosen: list[int], confidence: float) -> None:
+    """Each part was scored alone. Make the chosen routes rank first, strictly and in order."""
+    least = max(np.delete(scores, chosen).max(initial=0), confidence)
+    tie_breaks = 1e-9 * np.arange(len(chosen), 0, -1)
+    scores[chosen] = np.sort(np.maximum(scores[chosen], least))[::-1] + tie_breaks
+    scores /= max(scores.max(), 1)
 
 
 def _evidence(text: str, column: Floats) -> list[str]:

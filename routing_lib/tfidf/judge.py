@@ -39,7 +39,8 @@ class Judge:
 
 def weigh(signals: Signals, weights: list[float]) -> float:
     """The log-odds that a model gives."""
-    return sum(map(mul, signals, weights))
+    log_odds: float = sum(map(mul, signals, weights))
+    return log_odds
 
 
 def chance(log_odds: float) -> float:
@@ -65,28 +66,9 @@ PRIOR = Judge(
     in_scope=[-2.2, 3.9, 1.1, -1.3, -1.5, -2.9, 0.6, -0.7, 2.8, -0.8, 0.9, 3.7],
     worth_a_look=[-1.0, 1.1, 5.0, -0.4, -1.0, -1.8, 2.3, -1.3, -2.4, -2.3, 1.1, -1.7],
     two_requests=[
-        -8.0,
-        1.4,
-        0.1,
-        2.3,
-        -0.2,
-        1.2,
-        1.7,
-        1.5,
-        -1.3,
-        0.6,
-        -0.1,
-        -1.5,
-        -0.2,
-        -1.2,
-        0.5,
-        1.0,
-        -1.0,
-        0.8,
-        1.4,
-        -1.4,
-        -0.5,
-        -1.2,
+        *(-8.0, 1.4, 0.1, 2.3, -0.2, 1.2),  # the cut
+        *(1.7, 1.5, -1.3, 0.6, -0.1, -1.5, -0.2, -1.2),  # its weaker side
+        *(0.5, 1.0, -1.0, 0.8, 1.4, -1.4, -0.5, -1.2),  # its stronger side
     ],
     facet=[-5.0, 0.0, 0.0, 3.0, 2.0, 0.0],
     mistaken=[-2.6, -2.2, 2.4, -1.7, -2.0, -2.9, 1.9, -0.4, 1.1, -0.1, 1.1, 3.7, 4.1, 0.0, -0.5],

@@ -1,8 +1,9 @@
 """The trained table: one row of numbers for each term, so that a query is a sum of rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import count, repeat
+from functools import cached_property
+from itertools import chain, count, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -47,26 +48,12 @@ class Lexicon:
 
     def look_up(self, words: list[str]) -> Floats:
         """The rows of a query's n words, then those of its n + 1 pairs."""
-        word_ids, pair_ids = self._ids(words)
+        word_ids = list(map(self.words.get, words, repeat(UNSEEN_WORD)))
+        pair_ids = list(map(self.pairs.get, word_pairs(words), repeat(UNSEEN_PAIR)))
         rows: Floats = self.rows.take(word_ids + pair_ids, axis=0)
         if UNSEEN_WORD in word_ids:
             unseen = [place for place, id_ in enumerate(word_ids) if id_ == UNSEEN_WORD]
-            rows[unseen] = self._spell([words[place] for place in unseen])
-        return rows
-
-    def look_up_many(self, queries: Sequence[list[str]]) -> Floats:
-        """`look_up` for queries of one length, read as one text with an edge between each two."""
-        words = []
-        for query in queries:
-            words += query
-            words.append(EDGE)
-        length = len(queries[0])
-        word_ids, pair_ids = self._ids(words)
-        ids = np.array([word_ids, pair_ids[:-1]]).reshape(2, len(queries), length + 1)
-        rows: Floats = self.rows.take(np.hstack([ids[0, :, :-1], ids[1]]), axis=0)
-        owners, places = np.nonzero(ids[0, :, :-1] == UNSEEN_WORD)
-        if unseen := (owners * (length + 1) + places).tolist():
-            rows[owners, places] = self._spell([words[place] for place in unseen])
+            rows[unseen] = self.spell([words[place] for place in unseen])
         return rows
 
     def edge_ids(self, words: list[str]) -> list[int]:
@@ -74,13 +61,7 @@ class Lexicon:
         stems, unseen = list(map(stem, words)), repeat(UNSEEN_PAIR)
         return [*map(self._ends.get, stems[:-1], unseen), *map(self._starts.get, stems[1:], unseen)]
 
-    def _ids(self, words: list[str]) -> tuple[list[int], list[int]]:
-        return (
-            list(map(self.words.get, words, repeat(UNSEEN_WORD))),
-            list(map(self.pairs.get, word_pairs(words), repeat(UNSEEN_PAIR))),
-        )
-
-    def _spell(self, words: list[str]) -> Floats:
+    def spell(self, words: list[str]) -> Floats:
         """Rows for unseen words, from the n-grams that they share with known ones."""
         ids: list[int] = []
         starts = []
@@ -99,6 +80,10 @@ class Lexicon:
             if word.isdigit():  # a new order number is no sign of a new topic
                 rows[place] = 0
         return rows
+
+    @cached_property
+    def pair_index(self) -> "PairIndex":
+        return PairIndex(self.words, self.pairs)
 
     def to_state(self) -> dict[str, Any]:
         return {
@@ -122,6 +107,22 @@ class Lexicon:
             raise ValueError("the weights do not fit the routes and terms")
         step = np.float32(STEP)
         return cls(words, pairs, state["rows"] * step, grams, state["gram_rows"] * step)
+
+
+class PairIndex:
+    """The pairs as sorted numbers, so that NumPy can find a whole batch of them."""
+
+    def __init__(self, words: dict[str, int], pairs: dict[Pair, int]) -> None:
+        named = list(chain.from_iterable(pairs))
+        self.stems = dict(zip(dict.fromkeys([EDGE, *named]), count(1)))  # 0 is any other stem
+        self.stem_of_word = np.array([0, 0, *map(self.stems.get, map(stem, words), repeat(0))])
+        numbered = np.array([0, 0, *map(self.stems.get, named)])
+        keys = self.key(numbered[::2], numbered[1::2])
+        order = keys.argsort()
+        self.keys, self.ids = keys[order], np.array([UNSEEN_PAIR, *pairs.values()])[order]
+
+    def key(self, firsts: Ints, seconds: Ints) -> Ints:
+        return firsts * (len(self.stems) + 1) + seconds
 
 
 def add_up(rows: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Reading a whole message: a short one at once, and a long one sentence by sentence."""
 
 from collections.abc import Iterator
-from math import ceil, log, prod
+from math import ceil, log, prod, sqrt
 from typing import NamedTuple
 
 import regex
@@ -58,7 +58,8 @@ def _read_by_sentence(model: Model, text: str) -> Found:
             if strongest[route] >= 0 and (reading.scope >= 0 or reading is readings[best]):
                 parts.setdefault(route, []).append(part)
     ranked = sorted(parts, key=lambda route: -strongest[route])
-    confidence = prod(chance(abs(value)) for value in strongest.values())
+    # On held-out emails the plain product is too low, since the doubts are not independent.
+    confidence = sqrt(prod(chance(abs(value)) for value in strongest.values()))
     return Found({route: " ".join(parts[route]) for route in ranked}, confidence)
 
 

@@ -1,6 +1,6 @@
 """The TF-IDF router as callers see it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from types import EllipsisType
 from typing import Any, Self
@@ -18,7 +18,7 @@ from routing_lib.tfidf.messages import read_message
 from routing_lib.tfidf.model import Model
 from routing_lib.tfidf.words import split_words
 
-_QUERIES_AT_ONCE = 10_000
+_SMALLEST_BATCH = 50  # fewer queries are quicker one by one
 
 
 class TfidfRouter(Router):
@@ -62,30 +62,31 @@ class TfidfRouter(Router):
 
     def classify(self, query: str, context: Context | None = None) -> list[str]:
         # Explaining takes several times as long as routing, so the usual case skips it.
-        if context is None:
-            check_query(query)
-            model, words = self._model or self._fitted(), split_words(query)
-            if 0 < len(words) <= model.usual_length:
-                return self._named(model.route(query, words))
-        return super().classify(query, context)
+        if context is not None:
+            return super().classify(query, context)
+        check_query(query)
+        model, words = self._model or self._fitted(), split_words(query)
+        if 0 < len(words) <= model.usual_length:
+            return self._named(model.route(query, words))
+        return self._named(list(read_message(model, query, words).parts))
 
     def classify_batch(
         self, queries: Iterable[str], context: Context | None = None
     ) -> list[list[str]]:
         if context is not None:
             return super().classify_batch(queries, context)
-        queries, model = check_queries(queries), self._fitted()
-        routes: list[list[str]] = []
-        for start in range(0, len(queries), _QUERIES_AT_ONCE):
-            texts = queries[start : start + _QUERIES_AT_ONCE]
-            short = [w if len(w) <= model.usual_length else [] for w in map(split_words, texts)]
-            routes += [
-                self._named(found) if words else self.classify(text)
-                for text, words, found in zip(
-                    texts, short, model.route_many(texts, short), strict=True
-                )
-            ]
-        return routes
+        queries = check_queries(queries)
+        if len(queries) < _SMALLEST_BATCH:
+            return list(map(self.classify, queries))
+        from routing_lib.tfidf.batch import batch_size, route_batch  # loads SciPy
+
+        model = self._fitted()
+        size = batch_size(model.lexicon)
+        return [
+            self._named(routes)
+            for start in range(0, len(queries), size)
+            for routes in route_batch(model, queries[start : start + size])
+        ]
 
     def choose(self, query: str, context: Context) -> Decision:
         model = self._fitted()
@@ -133,7 +134,7 @@ class TfidfRouter(Router):
         assert self._model is not None
         return self._model
 
-    def _named(self, routes: list[int]) -> list[str]:
+    def _named(self, routes: Sequence[int]) -> list[str]:
         if routes:
             return [self._names[route] for route in routes]
         return self._routes_of(Decision([])) if self.default is None else [self.default]

@@ -1,8 +1,6 @@
 """The numbers that the judge weighs, taken from the sum of a query's rows."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from math import sqrt
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +11,6 @@ Signals = Sequence[float]
 Glance = tuple[Floats, int, Signals]
 
 _MOST_FACETS = 8
-_CELLS_AT_ONCE = 1_000_000
 
 
 def glance(lexicon: Lexicon, words: list[str]) -> Glance:
@@ -24,33 +21,10 @@ def glance(lexicon: Lexicon, words: list[str]) -> Glance:
     best = int(scores.argmax())
     top, scores[best] = scores.item(best), 0
     second = scores.item(scores.argmax())
-    return rows, best, _signals(top, second, totals.item(routes + best), totals[OTHER:].tolist())
+    return rows, best, signals_of(top, second, totals.item(routes + best), totals[OTHER:].tolist())
 
 
-def glance_at_many(lexicon: Lexicon, queries: Sequence[list[str]]) -> tuple[Floats, Ints, Floats]:
-    """`glance` for queries of one length, with the arithmetic done on all of them at once."""
-    rows, routes = lexicon.look_up_many(queries), lexicon.route_count
-    totals = add_up(rows)
-    query, scores = np.arange(len(queries)), totals[:, :routes]
-    best = scores.argmax(axis=1)
-    top, scores[query, best] = scores[query, best], 0
-    chosen = np.array([top, scores.max(axis=1), totals[query, routes + best]], float)
-    signals = _signals(chosen[0], chosen[1], chosen[2], totals[:, OTHER:].T.astype(float))
-    return rows, best, np.array(np.broadcast_arrays(*signals)).T
-
-
-def equal_lengths(lexicon: Lexicon, queries: Sequence[list[str]]) -> Iterator[list[int]]:
-    """The places of the queries that have words, in groups of one length and bounded size."""
-    by_length = defaultdict(list)
-    for place, words in enumerate(queries):
-        by_length[len(words)].append(place)
-    by_length.pop(0, None)
-    for length, places in by_length.items():
-        size = 1 + _CELLS_AT_ONCE // ((2 * length + 1) * lexicon.rows.shape[1])
-        yield from (places[start : start + size] for start in range(0, len(places), size))
-
-
-def _signals(top: Any, second: Any, familiar: Any, shared: Any) -> tuple[Any, ...]:
+def signals_of(top: Any, second: Any, familiar: Any, shared: Any) -> tuple[Any, ...]:
     """What tells one request in scope from none or several. Takes numbers, or arrays of them."""
     other, mass, new_word, new_pair, word_mass, other_familiar, _, _ = shared
     foreign = mass - new_word - new_pair - familiar  # known, but not from the best route's rows
@@ -84,14 +58,15 @@ def has_strong_runner_up(signals: Any) -> Any:
     return (signals[1] > 0.8) & (signals[2] > 0.3)
 
 
-def runners_up(lexicon: Lexicon, rows: Floats) -> tuple[list[int], Floats]:
-    """The next best routes, and for each the signals of whether it applies as well."""
-    totals, routes = add_up(rows), lexicon.route_count
-    ranked = np.argsort(-totals[:routes], kind="stable")[:_MOST_FACETS]
-    others, norm = ranked[1:], sqrt(totals.item(MASS) + 0.01)
-    signals = np.empty((len(others), 6))
-    signals[:] = 1, totals.item(ranked[0]) / norm, 1 / (1 + norm), 0, 0, 0
-    signals[:, 3] = totals[others] / norm
-    signals[:, 4] = np.sqrt(np.maximum(totals[others], 0))
-    signals[:, 5] = totals[routes + others] / norm**2
-    return others.tolist(), signals
+def runners_up(totals: Floats, routes: int) -> tuple[Ints, Floats]:
+    """For each query's sum: the next best routes, and the signals of whether each applies too."""
+    ranked = (-totals[:, :routes]).argsort(kind="stable")[:, :_MOST_FACETS]
+    query, others = np.arange(len(totals))[:, None], ranked[:, 1:]
+    scores, norm = totals[query, ranked], np.sqrt(totals[:, MASS, None] + np.float64(0.01))
+    signals = np.ones((*others.shape, 6))
+    signals[..., 1] = scores[:, :1] / norm
+    signals[..., 2] = 1 / (1 + norm)
+    signals[..., 3] = scores[:, 1:] / norm
+    signals[..., 4] = np.sqrt(np.maximum(scores[:, 1:], 0))
+    signals[..., 5] = totals[query, routes + others] / norm**2
+    return others, signals
