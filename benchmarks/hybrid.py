@@ -9,56 +9,37 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent / "notebooks"))
 
 import lineup
-import pandas as pd
 import recorded
 
-from routing_lib import compare
-from routing_lib.public_sets import DataUnavailableError, clinc150
-
-FEW = 10
-BUDGET_WITH_FEW = 0.5
+from routing_lib import compare, public_sets
 
 
 def report(title, hybrid, llm, rows):
     result = compare({"tfidf": hybrid.stages[1], "llm": llm, "hybrid": hybrid}, rows)
     table = result.scores[["exact", "low", "high"]] * 100
     table["LLM share"] = result.usage["llm_calls"] / 10
-    print(f"\n== {title}: {len(rows)} test rows, LLM {result.models['llm']}")
+    print(f"\n## {title}: {len(rows)} test rows, LLM {result.models['llm']}\n")
     print(hybrid.report, table.round(1), sep="\n")
     for part in ("tfidf", "llm"):
         print(result.paired_test("hybrid", part))
 
 
-def curve(hybrid, rows):
-    """Exact match against the LLM's share, as the threshold rises."""
-    points = {}
-    for hybrid.threshold in (0, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1):
-        result = compare({"hybrid": hybrid}, rows)
-        points[hybrid.threshold] = {
-            "LLM share": result.usage["llm_calls"]["hybrid"] / 10,
-            "exact": result.scores["exact"]["hybrid"] * 100,
-        }
-    print(pd.DataFrame(points).rename_axis(columns="threshold").round(1))
-
-
 def run(name, routers, routes, data, rows):
     report(f"{name}, all training rows", routers["hybrid"], routers["llm"], rows)
-    few = recorded.few_examples(data, FEW)
-    hybrid = lineup.unhinted_hybrid(routes, data, few, name, budget=BUDGET_WITH_FEW)
-    report(f"{name}, {FEW} examples a route, no hints", hybrid, routers["llm"], rows)
-    curve(hybrid, rows)
+    few = lineup.hybrid_with_few(routes, data, name)
+    report(f"{name}, ten examples a route", few, routers["llm"], rows)
+    print((100 * lineup.curve(few, rows, [0, 0.3, 0.4, 0.5, 0.6, 0.8, 1])).round(1))
 
 
 def main():
     routes, data = lineup.support()
     print("The support set is model-written and model-labelled.")
     run("support", lineup.support_routers(), routes, data, data[data["split"] == "test"])
-    try:
-        data = clinc150(by="domain")
-    except DataUnavailableError as error:
-        print(f"\nSkipped CLINC150. {error}")
-    else:
-        run("clinc", lineup.clinc_routers(), recorded.clinc_routes(), data, recorded.clinc_sample())
+    if not public_sets.on_disk():
+        print(f"\nSkipped CLINC150. {public_sets.HOW_TO_GET}")
+        return
+    data = public_sets.clinc150(by="domain")
+    run("clinc", lineup.clinc_routers(), recorded.clinc_routes(), data, recorded.clinc_sample())
 
 
 if __name__ == "__main__":

@@ -14,10 +14,20 @@ from peers import FastText, MiniLMLogistic, SemanticRouter, TunedScikitLearn
 from routing_lib import TfidfRouter, public_sets
 from routing_lib.evaluation import add_split, format_seconds
 
+
+def banking77_with_ten():
+    data = public_sets.banking77()
+    train = data[data["split"] == "train"].sample(frac=1, random_state=0)
+    return pd.concat(
+        [train.groupby(train["routes"].str[0]).head(10), data.query("split == 'test'")]
+    )
+
+
 SETS = {
     "CLINC150 by domain": (partial(public_sets.clinc150, by="domain"), "exact"),
     "CLINC150 by intent": (partial(public_sets.clinc150, by="intent"), "exact"),
     "BANKING77": (public_sets.banking77, "top-1"),
+    "BANKING77, 10 a route": (banking77_with_ten, "top-1"),
     "NLU++ banking": (public_sets.nlupp, "micro-F1"),
 }
 TEST_SHARE_OUT_OF_SCOPE = 1_000 / 5_500  # the peers are told it; TfidfRouter is not

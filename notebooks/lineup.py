@@ -1,10 +1,12 @@
 """The fitted routers that the notebooks share. Their LLM requests are the recorded ones."""
 
+from copy import copy
 from pathlib import Path
 
+import pandas as pd
 import recorded
 
-from routing_lib import HybridRouter, KeywordRouter, Router, TfidfRouter, read_queries, read_routes
+from routing_lib import HybridRouter, KeywordRouter, TfidfRouter, compare, read_queries, read_routes
 
 DATASETS = Path(__file__).parent.parent / "datasets"
 
@@ -33,29 +35,28 @@ def hybrid(routes, rows, llm, **settings):
     return HybridRouter(stages, **settings).fit(rows["query"], rows["routes"])
 
 
-def unhinted_hybrid(routes, data, rows, name, **settings):
-    """A hybrid that can be replayed at any threshold, since it asks what the LLM alone is asked."""
-    llm = Unhinted(recorded.llm_router(routes, f"{name}-hybrid"))
-    cascade = hybrid(routes, rows, llm, **settings)
-    cascade.stages[-1].llm = recorded.fitted_llm(routes, data, name)
-    return cascade
+def hybrid_with_few(routes, data, name):
+    """The hybrid of a team that has labelled ten queries a route, and can afford half the calls."""
+    llm = recorded.llm_router(routes, f"{name}-few")
+    return hybrid(routes, recorded.few_examples(data, 10), llm, budget=0.5)
 
 
-class Unhinted(Router):
-    """An LLM router that is never shown the shortlist or the near examples."""
-
-    costly, name = True, "llm"
-
-    def __init__(self, llm):
-        super().__init__(llm.table)
-        self.llm, self.model, self.concurrency = llm, llm.model, llm.concurrency
-
-    def fit(self, queries, labels):
-        self.llm.fit(queries, labels)
-        return self
-
-    def choose(self, query, context):
-        return self.llm.decide(query)
+def curve(cascade, rows, thresholds):
+    """The LLM's share of the queries, and exact match, at each threshold."""
+    trial = copy(cascade)
+    trial.threshold = 0
+    local = compare({"hybrid": trial}, rows).trials["hybrid"]
+    trial.threshold = max(thresholds)
+    advised = compare({"hybrid": trial}, rows).trials["hybrid"]
+    points = {}
+    for threshold in thresholds:
+        # A query's answer depends only on whether it is in doubt, so two runs give every point.
+        in_doubt = local["confidence"] < threshold
+        points[threshold] = {
+            "LLM share": (advised["llm_calls"] * in_doubt).mean(),
+            "exact": advised["right"].where(in_doubt, local["right"]).mean(),
+        }
+    return pd.DataFrame(points).T.rename_axis("threshold")
 
 
 def _routers(routes, data, rows, name):

@@ -1,11 +1,11 @@
-"""Pictures of graphs and of their runs. LangGraph's own PNGs need a web service."""
+"""Pictures that the notebooks share. LangGraph's own pictures of graphs need a web service."""
 
 from graphlib import TopologicalSorter
 from itertools import pairwise, product
 
 from matplotlib.patches import FancyArrowPatch
 
-from routing_lib.evaluation import new_chart
+from routing_lib.evaluation import COLOURS, new_chart
 
 BOX, LINE, LIT, FAILED = "#E8EEF4", "#9AA5B1", "#0072B2", "#D55E00"
 
@@ -83,3 +83,19 @@ def _is_bypassed(name, columns, drawing):
     return columns[x[name]] == [name] and any(
         x[edge.source] < x[name] < x[edge.target] for edge in drawing.edges
     )
+
+
+def draw_curve(curve, result, title):
+    """A hybrid's `lineup.curve`, beside the comparison of its two parts alone."""
+    chart, axes = new_chart(
+        title,
+        "queries sent to the LLM (%)",
+        f"exact match on {len(result.rows)} test rows (%)",
+        note=f"LLM: {result.models['hybrid']}",
+    )
+    axes.plot(*(100 * curve.T.to_numpy()), "o-", color=COLOURS["hybrid"], label="hybrid")
+    for name in ("tfidf", "llm"):
+        exact = 100 * result.scores["exact"][name]
+        axes.axhline(exact, linestyle="--", color=COLOURS[name], label=f"{name} alone")
+    axes.legend()
+    return chart

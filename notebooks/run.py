@@ -6,11 +6,13 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 from nbconvert import HTMLExporter
+from traitlets.config import Config
 
 from routing_lib import public_sets
 
 FOLDER = Path(__file__).parent
 PAGES = FOLDER.parent / "build" / "pages"
+KERNEL_SETTINGS = Config(KernelManager=Config(transport_encryption="auto"))
 
 
 def reason_to_skip(path: Path) -> str | None:
@@ -31,7 +33,9 @@ def main() -> None:
         else:
             print(f"Running {path.name}", flush=True)
             resources = {"metadata": {"path": FOLDER}}
-            client = NotebookClient(notebook, resources=resources, record_timing=False)
+            client = NotebookClient(
+                notebook, resources=resources, record_timing=False, config=KERNEL_SETTINGS
+            )
             client.coalesce_streams = True
             client.execute()
         if options.in_place:

@@ -1,6 +1,7 @@
-"""The router that notebook 5 chooses. Run this file to print that notebook's comparison."""
+"""The router that notebook 5 chooses. Run this file to see it chosen and put to work."""
 
 import lineup
+import recorded
 
 from routing_lib import LLMRouter, compare
 
@@ -32,12 +33,27 @@ def winner():
     return routers[choose(compare(routers, data, split="validation"))]
 
 
-if __name__ == "__main__":
+def main():
+    from desk import Shop, make_agents
+
+    from routing_lib import build_graph
+
     result = compare(priced_routers(), lineup.support()[1])
-    print("The support set is model-written and model-labelled.", result, sep="\n")
+    name = choose(result)
+    print("\nThe support set is model-written and model-labelled.", result, sep="\n")
     print(
         f"Cost is at example prices: ${EXAMPLE_PRICES[0]:.2f} for a million tokens in and "
         f"${EXAMPLE_PRICES[1]:.2f} for a million out.\n"
         f"Winner on the validation rows, within ${MONTHLY_BUDGET} for {MONTHLY_QUERIES:,} "
-        f"queries: {choose(result)}"
+        f"queries: {name}"
     )
+    model = recorded.answer_model("desk", temperature=0, max_tokens=120)
+    graph = build_graph(result.routers[name], make_agents(model, Shop()), timeout=recorded.PATIENCE)
+    query = "I was charged twice and now the app won't work"
+    output = graph.invoke({"query": query, "context": {"customer": "ada"}})
+    print(f"\nThe graph, with {name} routing and {model.model_name} answering:")
+    print(f"\nCustomer: {query}\n\n{output['answer']}\n")
+
+
+if __name__ == "__main__":
+    main()

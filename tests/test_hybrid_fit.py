@@ -101,6 +101,11 @@ def test_a_costly_stage_that_does_not_help_is_left_out():
     assert (hybrid.report.left_out, dice.asked) == (["dice"], [])
 
 
+def test_luck_seldom_keeps_a_useless_stage():
+    fits = [HybridRouter([Guesser(), Dice()]).fit(*traffic(500, seed)) for seed in range(30)]
+    assert sum(hybrid.report.left_out == ["dice"] for hybrid in fits) >= 27
+
+
 def test_a_mediocre_stage_wins_only_where_the_local_scores_are_close():
     class Mediocre(Dice):
         def answer(self, query):

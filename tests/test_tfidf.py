@@ -103,6 +103,31 @@ def test_a_route_kept_from_training_is_out_of_scope_as_often_as_expected():
     assert caught[0] < 0.05 < caught[1] < 0.5 < caught[2]
 
 
+@pytest.mark.parametrize(
+    ("query", "routes"),
+    [
+        ("I forgot my password yesterday evening", ["account"]),
+        ("could you send me a copy of the invoice", ["billing"]),
+        ("my refund, thanks very much indeed", ["billing"]),
+        ("my refund is wrong, and check the parcel", ["billing", "orders"]),
+        ("what is the weather like in Paris", ["general"]),
+    ],
+)
+def test_rows_made_from_templates_do_not_teach_that_every_new_word_is_a_stranger(query, routes):
+    topics = {
+        "billing": ["invoice", "refund", "charge", "receipt"],
+        "orders": ["parcel", "courier", "delivery", "tracking"],
+        "account": ["password", "login", "username", "profile"],
+    }
+    forms = ["my {}", "about the {}", "{} problem", "help with {}", "{} is wrong", "check the {}"]
+    rows = {
+        f"{form.format(word)} {end}": route
+        for route, words in topics.items()
+        for word, form, end in product(words, forms, ["now", "again", "today please"])
+    }
+    assert sorted(TfidfRouter().fit(rows.keys(), rows.values()).classify(query)) == routes
+
+
 def test_confidence_tracks_accuracy():
     router = TfidfRouter(TABLE).fit(TRAIN["query"], TRAIN["routes"])  # rows like those it meets
     decisions = router.decide_batch(VALIDATION["query"])
@@ -110,7 +135,8 @@ def test_confidence_tracks_accuracy():
     pairs = zip(decisions, VALIDATION["routes"], strict=True)
     right = np.array([set(decision.routes) == set(routes) for decision, routes in pairs])
     assert confidence.mean() == pytest.approx(right.mean(), abs=0.06)
-    assert right[confidence > 0.9].mean() > 0.9 and right[confidence < 0.5].mean() < 0.6
+    assert right[confidence > 0.9].mean() > 0.9
+    assert (confidence[~right] < np.median(confidence)).mean() > 0.8  # where the mistakes are
 
 
 def test_a_doubtful_second_route_lowers_confidence(router):

@@ -28,10 +28,6 @@ def make_tools(shop: Shop) -> dict[str, list[BaseTool]]:
                 return f"Order {number} was already refunded earlier. It cannot be refunded again."
             if order["number"] == number:
                 return f"No refund is due. {_describe(order)}"
-        # A model that was given no order number often makes one up.
-        for order in shop.orders(customer):
-            if order["owed"] > 0:
-                return f"Not refunded yet. Ask the customer if they mean this: {_describe(order)}"
         return "This customer has no such order. Ask for the order number."
 
     @tool

@@ -118,7 +118,7 @@ def plot_cost(result: Comparison) -> Chart:
         title = f"{best} scores highest, and costs the most"
     else:
         share = spent[best] / spent.max()
-        title = f"{best} scores highest, on {share:.0%} of the {unit} of {spent.idxmax()}"
+        title = f"{best} scores highest, for {share:.0%} of what {spent.idxmax()} spends"
     return _against(result, spent, title, f"{unit} per 1,000 queries")[0]
 
 

@@ -135,7 +135,7 @@ def _check_prices(prices: Prices) -> None:
                 pass
             case _:
                 raise InputError(
-                    f"A price is dollars for a million (input, output) tokens, not {price!r}."
+                    f"The prices are dollars for a million (input, output) tokens, not {price!r}."
                 )
 
 

@@ -1,12 +1,13 @@
 """Learn from held-out rows whose votes count, and which answers are in doubt."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
 import numpy as np
+from scipy.stats import binom
 
 from routing_lib.decision import Decision
 from routing_lib.decision_log import FROM_CONTEXT
@@ -177,12 +178,27 @@ def learn_adviser(
         adviser.count(answer, vote)
     fixed, broken = _changes(cases, before, after)
     mistakes = sum(not case.is_right(a.routes) for case, a in zip(cases, before, strict=True))
-    helps = weight > 1 and (fixed > broken or (fixed == broken and mistakes < ENOUGH_MISTAKES))
+    gains = fixed > broken or (fixed == broken and mistakes < ENOUGH_MISTAKES)
+    # A lead of one or two rows is often luck, so the stage must also be seen to read the query.
+    given = [adviser.routes_of(vote) for _, _, vote in replies]
+    is_real = _is_unlikely(fixed, fixed + broken, 0.5) or _beats_guessing(cases, given)
+    helps = weight > 1 and gains and is_real
     adviser.weight = _judged(adviser.stage, weight, helps, fixed, broken, len(cases), report)
     if helps:
         for _, answer, vote in replies:
             adviser.count(answer, vote)
     return adviser.weight
+
+
+def _beats_guessing(cases: list[Case], given: list[list[str]]) -> bool:
+    """Whether these answers are right more often than they would be if shuffled."""
+    labels = Counter(frozenset(case.label) for case in cases)
+    by_luck = sum(labels[frozenset(routes)] for routes in given) / len(cases) ** 2
+    return _is_unlikely(sum(map(Case.is_right, cases, given)), len(cases), by_luck)
+
+
+def _is_unlikely(hits: int, tries: int, chance: float) -> bool:
+    return bool(binom.sf(hits - 1, tries, chance) < 0.05)
 
 
 def _changes(cases: list[Case], before: list[Decision], after: list[Decision]) -> tuple[int, int]:

@@ -43,6 +43,8 @@ class Cut(NamedTuple):
     """Whether it falls at a punctuation mark or a joining word."""
     plain: bool
     """Whether it is marked, and each side is plainly for its own route."""
+    baseless: bool
+    """Whether a side has nothing for its route but chance overlaps in spelling."""
 
 
 class Side(NamedTuple):
@@ -102,7 +104,8 @@ def best_cuts(
             marked = place in breaks[i] or not _JOINERS.isdisjoint(queries[i][at : place + 1])
             chosen = candidates[i][left], candidates[i][right]
             plain = marked and _are_plain(weaker, stronger)
-            cuts[i] = Cut(place, *chosen, [*overall, *weaker, *stronger], marked, plain)
+            baseless = _is_baseless(first) or _is_baseless(second)
+            cuts[i] = Cut(place, *chosen, [*overall, *weaker, *stronger], marked, plain, baseless)
     return cuts
 
 
@@ -158,6 +161,10 @@ def _are_plain(first: Side, second: Side) -> bool:
     over_default = min(first.own - max(first.default, 0), second.own - max(second.default, 0))
     over_runner_up = max(first.own - first.runner_up, second.own - second.runner_up)
     return min(first.lead, second.lead, over_default, over_runner_up) > _PLAIN_LEAD
+
+
+def _is_baseless(side: Side) -> bool:
+    return side.familiar < 0.02 and side.own < 1.5  # a misspelling scores more than that
 
 
 def _side(total: list[float], routes: int, route: int, rival: int, length: int) -> Side:

@@ -33,8 +33,11 @@ class Judge:
         return min(weigh(signals, self.in_scope), 20 * float(spare_evidence(signals)))
 
     def chance_of_two(self, cut: Cut | None) -> float:
-        """Training rows are varied and hard, so the model alone doubts short, plain pairs."""
-        return max(chance(weigh(cut.signals, self.two_requests)), 0.5 * cut.plain) if cut else 0.0
+        if cut is None:
+            return 0.0
+        # Training rows are varied and hard, so the model alone doubts short, plain pairs.
+        two = max(chance(weigh(cut.signals, self.two_requests)), 0.5 * cut.plain)
+        return min(two, CUT_AT - 0.05) if cut.baseless else two
 
 
 def weigh(signals: Signals, weights: list[float]) -> float:

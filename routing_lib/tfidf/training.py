@@ -11,7 +11,7 @@ from routing_lib.routes import RouteTable
 from routing_lib.tfidf.calibration import Observation, fit_judge, observe
 from routing_lib.tfidf.judge import prior_for
 from routing_lib.tfidf.model import Model
-from routing_lib.tfidf.trials import Row, folds, traffic_weights
+from routing_lib.tfidf.trials import Row, folds, sameness, traffic_weights
 from routing_lib.tfidf.weights import Corpus
 from routing_lib.tfidf.words import split_words
 
@@ -30,11 +30,12 @@ def train(table: RouteTable, queries: list[str], labels: list[list[str]], share:
 
     usual_length = max(_USUAL_LENGTH, int(1.5 * np.quantile([*map(len, words)], 0.95)))
     seen: list[Observation] = []
-    for kept, trials in folds(rows, hints, route_count):
+    same = sameness(words[: len(rows)])
+    for kept, trials in folds(rows, hints, route_count, pad=same > 0):
         lexicon = corpus.learn(np.array(kept))
         seen += observe(lexicon, [trial for trial in trials if len(trial.words) <= usual_length])
     several = sum(len(row.routes) > 1 for row in rows) / max(len(rows), 1)
-    weights = traffic_weights([observation.kind for observation in seen], share, several)
+    weights = traffic_weights([observation.kind for observation in seen], share, several, same)
     weighted = list(zip(seen, weights, strict=True))
     judge = fit_judge(weighted, several >= _FACETS_FROM, prior_for(share))
     return Model(corpus.learn(np.arange(len(everything))), judge, usual_length)

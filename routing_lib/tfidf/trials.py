@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
+from itertools import chain
 from typing import NamedTuple
 
 from routing_lib.tfidf.words import split_words
@@ -25,6 +26,8 @@ _JOINS = (
     ", please ",
 )
 _JOINED_SHARE = 0.1
+_PADDED_SHARE = 0.5
+_NATURAL_NOVELTY = 0.05  # where people write, more rows than this have a word that no other has
 _FEW_ROWS = 100
 
 
@@ -38,6 +41,8 @@ class Kind(Enum):
     REAL = auto()
     JOINED = auto()
     """Two or three rows in one message."""
+    PADDED = auto()
+    """A row with made-up words around it. It stands for a request in the customer's own words."""
     LABELLED_OUT = auto()
     HIDDEN_ROUTE = auto()
     """A row of a route kept from training. It stands for out-of-scope traffic near the topic."""
@@ -51,8 +56,19 @@ class Trial(NamedTuple):
     kind: Kind
 
 
+def sameness(queries: Sequence[list[str]]) -> float:
+    """0 for rows that people wrote, and up to 1 for rows made from templates.
+
+    Held out, those never show the judge a real request that has a new word in it.
+    """
+    counts = Counter(chain.from_iterable(map(set, queries)))
+    rare = {word for word, count in counts.items() if count == 1 and not word.isdigit()}
+    novel = sum(not rare.isdisjoint(words) for words in queries)
+    return max(0.0, 1 - novel / (_NATURAL_NOVELTY * len(queries))) if queries else 0.0
+
+
 def folds(
-    rows: Sequence[Row], hints: Sequence[Row], route_count: int
+    rows: Sequence[Row], hints: Sequence[Row], route_count: int, pad: bool
 ) -> Iterator[tuple[list[int], list[Trial]]]:
     """For each fold: the places of the rows and hints to learn from, and the trials to face."""
     counts: Counter[tuple[int, ...]] = Counter()
@@ -80,13 +96,13 @@ def folds(
             if row_fold == fold and (taught.issuperset(row.routes) or hidden.issuperset(row.routes))
         ]
         if taught and held_out:
-            made = _make_trials(held_out[:_ENOUGH_HELD_OUT], hidden, generator)
+            made = _make_trials(held_out[:_ENOUGH_HELD_OUT], hidden, pad, generator)
             trials = [Trial(text, split_words(text), routes, kind) for text, routes, kind in made]
             yield kept, [trial for trial in trials if trial.words]
 
 
 def _make_trials(
-    held_out: list[Row], hidden: set[int], generator: random.Random
+    held_out: list[Row], hidden: set[int], pad: bool, generator: random.Random
 ) -> Iterator[tuple[str, tuple[int, ...], Kind]]:
     singles = []
     for text, routes in held_out:
@@ -105,23 +121,36 @@ def _make_trials(
         parts = generator.sample(pool, min(len(pool), generator.choice((2, 2, 2, 2, 3))))
         text = generator.choice(_JOINS).join(part.text for part in parts)
         yield text, tuple({part.routes[0] for part in parts}), Kind.JOINED
+
+    def noise(text: str) -> str:
+        return "".join(generator.sample(text, len(text)))
+
     for text, _ in held_out[:100]:
-        yield "".join(generator.sample(text, len(text))), (), Kind.NOISE
+        yield noise(text), (), Kind.NOISE
+    for text, routes in singles[:_JOINED_A_FOLD] if pad else []:
+        pieces = generator.sample([text, noise(generator.choice(held_out).text)], 2)
+        yield generator.choice(_JOINS).join(pieces), routes, Kind.PADDED
 
 
-def traffic_weights(kinds: Sequence[Kind], out_of_scope: float, several: float) -> list[float]:
+def traffic_weights(
+    kinds: Sequence[Kind], out_of_scope: float, several: float, same: float
+) -> list[float]:
     """Weigh trials so that each kind has its expected share, and all count as the real ones do.
 
     `several` is the share of training rows with several routes: the more, the less need to join.
+    `same` is their `sameness`.
     """
     counts = Counter(kinds)
     joined = _JOINED_SHARE * (1 - several) ** 4
     trust = counts[Kind.LABELLED_OUT] / (counts[Kind.LABELLED_OUT] + 20)
-    inside = {Kind.REAL: 1 - joined, Kind.JOINED: joined}
+    padded = _PADDED_SHARE * same
+    inside = {Kind.REAL: 1 - joined - padded, Kind.JOINED: joined, Kind.PADDED: padded}
+    # Without labelled strangers, expect most to be near the topic: that is the costlier miss.
+    nearer = max(0, 0.3 - 0.5 * trust)
     outside = {
         Kind.LABELLED_OUT: trust,
-        Kind.HIDDEN_ROUTE: 0.3 - 0.2 * trust,
-        Kind.NOISE: 0.55 - 0.5 * trust,
+        Kind.HIDDEN_ROUTE: 0.3 - 0.2 * trust + nearer,
+        Kind.NOISE: 0.55 - 0.5 * trust - nearer,
     }
     # A handful of rows held out of a handful says little about the router fitted on them all.
     worth = counts[Kind.REAL] ** 3 / (counts[Kind.REAL] ** 2 + _FEW_ROWS**2)
