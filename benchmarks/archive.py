@@ -63,7 +63,6 @@ def main():
     with TemporaryDirectory() as name:
         archive, alone, shared = (Path(name, part) for part in ("archive", "alone", "shared"))
         write_archive(archive, list(unseen["query"]), options.queries)
-        # The cluster goes first, so that the router it is sent has cached nothing.
         with Client(
             n_workers=options.workers,
             threads_per_worker=1,

@@ -108,6 +108,15 @@ def library(route_count, row_count, folder):
     print(f"\n`compare` on 2,000 rows: {timed(lambda: str(compare(routers, test)))}")
 
 
+def keyword_counts():
+    queries, row = [query(0, 10) for _ in range(2_000)], {"keywords": "`classify`"}
+    for count in (20, 500, 5_000):
+        words = WORDS[-count:]
+        router = KeywordRouter([Route(f"route{n}", keywords=words[n::10]) for n in range(10)])
+        row[f"{count:,}"] = format_seconds(median_seconds(router.classify, queries))
+    print_table("Keywords", [row])
+
+
 def command(*arguments):
     run = partial(subprocess.run, check=True, capture_output=True)
     return format_seconds(median_seconds(run, [[COMMAND, *arguments]]))
@@ -134,6 +143,7 @@ def main():
     run = partial(subprocess.run, check=True)
     start = median_seconds(run, [[sys.executable, "-c", "import routing_lib"]] * 5)
     print(f"Starting Python and importing routing_lib: {format_seconds(start)}")
+    keyword_counts()
     with TemporaryDirectory() as name:
         for size in SIZES:
             library(*size, Path(name))

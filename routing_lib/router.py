@@ -19,13 +19,12 @@ from routing_lib.checks import (
     check_rows,
 )
 from routing_lib.decision import Decision, html_table
-from routing_lib.errors import InputError, InputTypeError, NoRouteError, needs_extra
-from routing_lib.routes import Route, RouteTable
+from routing_lib.errors import InputError, NoRouteError, needs_extra
+from routing_lib.routes import Routes, RouteTable, as_table
 
 if TYPE_CHECKING:
     from langchain_core.runnables import Runnable
 
-Routes = RouteTable | Iterable[Route | str]
 Choice = Decision | Sequence[str] | str | None
 Result = TypeVar("Result")
 
@@ -38,11 +37,8 @@ class Router(ABC):
     """
 
     def __init__(self, routes: Routes = (), *, default: str | EllipsisType | None = ...) -> None:
-        if isinstance(routes, str | Route):
-            raise InputTypeError(f"The routes must be a list, not {routes!r}.")
-        if not isinstance(routes, RouteTable):
-            routes = RouteTable([r if isinstance(r, Route) else Route(r) for r in routes])
-        self.table = routes if default is ... else replace(routes, default=default)
+        table = as_table(routes)
+        self.table = table if default is ... else replace(table, default=default)
 
     @abstractmethod
     def choose(self, query: str, context: Context) -> Choice:

@@ -65,3 +65,14 @@ class RouteTable:
 
     def __len__(self) -> int:
         return len(self.routes)
+
+
+Routes = RouteTable | Iterable[Route | str]
+
+
+def as_table(routes: Routes) -> RouteTable:
+    if isinstance(routes, RouteTable):
+        return routes
+    if isinstance(routes, str | Route):
+        raise InputTypeError(f"The routes must be a list, not {routes!r}.")
+    return RouteTable([route if isinstance(route, Route) else Route(route) for route in routes])

@@ -76,8 +76,7 @@ def fit_routers(
     if "hybrid" in kinds:
         announce(f"Fitting the hybrid and its stages on {len(rows):,} rows")
         hybrid = HybridRouter([build(stage) for stage in single_kinds()]).fit(queries, labels)
-        # The slow fit serves twice. An LLM stage would not: a hybrid leaves it without examples.
-        fitted = {"hybrid": hybrid, "tfidf": hybrid.stages[1]}
+        fitted = dict(zip(single_kinds(), hybrid.stages, strict=True), hybrid=hybrid)
     for kind in kinds:
         if kind not in fitted:
             announce(f"Fitting {kind} on {len(rows):,} rows")

@@ -37,12 +37,8 @@ class Guard:
 
     @contextmanager
     def attempt(self) -> Iterator[Attempt]:
-        attempt, meter, started, failure = (
-            Attempt(self.timeout, self.threads),
-            Meter(),
-            time(),
-            None,
-        )
+        attempt, meter = Attempt(self.timeout, self.threads), Meter()
+        started, failure = time(), None
         try:
             with callbacks_within() as callbacks:
                 callbacks.add_handler(meter)

@@ -22,6 +22,7 @@ from routing_lib.graph.routing import RouterNode
 from routing_lib.graph.specialists import Hook, Specialist, SpecialistNode
 from routing_lib.graph.state import Input, Output, State
 from routing_lib.graph.turns import AskPerson, OpenTurn, is_waiting
+from routing_lib.prices import check_price
 from routing_lib.router import Router
 
 if TYPE_CHECKING:
@@ -59,7 +60,8 @@ def build_graph(
     routing = RouterNode(router, log)
     specialists = _one_for_each_route(router, specialists)
     _check_options(timeout, before_route=before_route, extract_entities=extract_entities)
-    _check_prices(prices)
+    for price in prices.values() if isinstance(prices, Mapping) else [prices]:
+        check_price(price)
     nodes = {route: _node_name(route) for route in specialists}
 
     builder = StateGraph(State, input_schema=Input, output_schema=Output)
@@ -126,17 +128,6 @@ def _check_options(timeout: object, **functions: object) -> None:
     for name, function in functions.items():
         if function is not None and not callable(function):
             raise InputTypeError(f"{name} must be a function, not {type(function).__name__}.")
-
-
-def _check_prices(prices: Prices) -> None:
-    for price in prices.values() if isinstance(prices, Mapping) else [prices]:
-        match price:
-            case None | [int() | float(), int() | float()]:
-                pass
-            case _:
-                raise InputError(
-                    f"The prices are dollars for a million (input, output) tokens, not {price!r}."
-                )
 
 
 def _node_name(route: str) -> str:

@@ -12,8 +12,8 @@ from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.constants import TAG_NOSTREAM
 
 from routing_lib.graph.state import Usage, total
+from routing_lib.prices import Price, cost_of
 
-Price = tuple[float, float]
 Prices = Price | Mapping[str, Price] | None
 
 
@@ -64,8 +64,7 @@ def _usage_of(reply: AIMessage | None, price: Price | None) -> Usage:
     if reply and reply.usage_metadata:
         read = usage["input_tokens"] = reply.usage_metadata["input_tokens"]
         written = usage["output_tokens"] = reply.usage_metadata["output_tokens"]
-        if price:
-            usage["cost"] = (read * price[0] + written * price[1]) / 1e6
+        usage["cost"] = cost_of(read, written, price)
     return usage
 
 

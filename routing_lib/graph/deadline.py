@@ -5,11 +5,12 @@ import os
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, wait
-from contextvars import copy_context
 from functools import cache
 from inspect import isawaitable, iscoroutinefunction
 from time import monotonic
 from typing import Any
+
+from routing_lib.threads import start_thread
 
 MAX_THREADS = 1000
 
@@ -19,8 +20,7 @@ _starting_loop = threading.Lock()
 class Deadline:
     """Late async work is cancelled. A thread cannot be, so it is left to finish unheeded.
 
-    Each sync call has a thread of its own, because in a pool a few hung calls would starve the
-    rest; `threads` counts them. They are daemons, which don't keep the process from exiting.
+    Each sync call has a thread of its own, and `threads` counts them.
     """
 
     def __init__(self, seconds: float | None, threads: threading.Semaphore) -> None:
@@ -69,24 +69,15 @@ class Deadline:
         return None if self.seconds is None else self.started + self.seconds - monotonic()
 
     def _in_thread(self, function: Callable[[Any], Any], argument: Any) -> Future[Any]:
-        future: Future[Any] = Future()
-        future.set_running_or_notify_cancel()
-
-        def work() -> None:
+        def counted(argument: Any) -> Any:
+            if not self.threads.acquire(blocking=False):
+                raise RuntimeError(f"{MAX_THREADS:,} earlier calls have not returned.")
             try:
-                if not self.threads.acquire(blocking=False):
-                    raise RuntimeError(f"{MAX_THREADS:,} earlier calls have not returned.")
-                try:
-                    future.set_result(function(argument))
-                finally:
-                    self.threads.release()
-            except StopIteration as error:  # an asyncio future refuses to carry it
-                future.set_exception(RuntimeError(repr(error)))
-            except BaseException as error:
-                future.set_exception(error)
+                return function(argument)
+            finally:
+                self.threads.release()
 
-        threading.Thread(target=copy_context().run, args=[work], daemon=True).start()
-        return future
+        return start_thread(counted, argument)
 
 
 async def _uncancelled(work: Awaitable[Any]) -> Any:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import TypeVar
 
 from routing_lib.checks import Context
 from routing_lib.decision import Decision
@@ -13,9 +12,7 @@ from routing_lib.hybrid import votes
 from routing_lib.hybrid.breaker import Breaker
 from routing_lib.hybrid.panel import add_usage, adopt, specialists_in
 from routing_lib.router import Router
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from routing_lib.threads import Item, Result, map_in_threads
 
 
 @dataclass
@@ -50,12 +47,7 @@ class Adviser:
 
         The stage's own batch call is no use here: each query has a hint of its own.
         """
-        from concurrent.futures import ThreadPoolExecutor
-        from contextvars import copy_context
-
-        caller = copy_context()  # carries LangChain's callbacks and tracing into the threads
-        with ThreadPoolExecutor(getattr(self.stage, "concurrency", 1)) as pool:
-            return list(pool.map(lambda item: caller.copy().run(function, item), items))
+        return map_in_threads(function, items, getattr(self.stage, "concurrency", 1))
 
     def routes_of(self, vote: Decision) -> list[str]:
         return specialists_in(vote, self.stage.default, self.default)

@@ -169,10 +169,8 @@ class HybridRouter(Router):
         return panel, [Adviser(stage, self.default) for stage in stages[count:]]
 
     def _index(self, rows: Iterable[Row]) -> Examples:
-        if not self._advisers:
-            return Examples(
-                [], self.default
-            )  # no stage would read them, so users' text is not kept
+        if not self._advisers:  # no stage would read them, so users' text is not kept
+            return Examples([], self.default)
         own = [
             (text, [route.name] if route.name != self.default else [])
             for stage in self._given

@@ -11,8 +11,8 @@ from routing_lib.decision import Decision
 from routing_lib.errors import InputError, InputTypeError
 from routing_lib.keywords.phrases import PhraseFinder, tokenize
 from routing_lib.keywords.rules import Predicate, Rule
-from routing_lib.router import Router, Routes
-from routing_lib.routes import RouteTable
+from routing_lib.router import Router
+from routing_lib.routes import Routes, RouteTable
 from routing_lib.text import fold
 
 PATTERN_SECONDS = 0.25

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import re
-from concurrent.futures import Future, wait
-from contextvars import copy_context
-from threading import Thread
+from concurrent.futures import wait
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from routing_lib.errors import RoutingError, SetupError
 from routing_lib.llm.prompt import QUERY_MARK, Question
+from routing_lib.threads import start_thread
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -45,16 +44,7 @@ class Caller:
             self._options |= {"schema", "logprobs"}
 
     def ask(self, question: Question) -> AIMessage:
-        # A blocking call cannot be interrupted, so it gets a thread that can be left behind.
-        reply: Future[AIMessage] = Future()
-
-        def work() -> None:
-            try:
-                reply.set_result(self._ask(question))
-            except BaseException as error:
-                reply.set_exception(error)
-
-        Thread(target=copy_context().run, args=[work], daemon=True).start()
+        reply = start_thread(self._ask, question)
         if not wait([reply], self.deadline).done:
             raise self._late()
         return reply.result()

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from contextvars import copy_context
+from functools import partial
 from math import inf
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Self
@@ -19,8 +18,10 @@ from routing_lib.llm.examples import Example, choose_examples
 from routing_lib.llm.logprobs import weigh
 from routing_lib.llm.prompt import Message, Prompt, Question
 from routing_lib.llm.replies import BadReplyError, read_reply
-from routing_lib.router import Router, Routes
-from routing_lib.routes import RouteTable
+from routing_lib.prices import Price, check_price, cost_of
+from routing_lib.router import Router
+from routing_lib.routes import Routes, RouteTable
+from routing_lib.threads import map_in_threads
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -43,7 +44,7 @@ class LLMRouter(Router):
         default: str | EllipsisType | None = ...,
         deadline: float = 30.0,
         concurrency: int = 8,
-        prices: tuple[float, float] | None = None,
+        prices: Price | None = None,
     ) -> None:
         super().__init__(routes, default=default)
         if not self.specialists:
@@ -91,13 +92,8 @@ class LLMRouter(Router):
     def decide_batch(
         self, queries: Iterable[str], context: Context | None = None
     ) -> list[Decision]:
-        variables = copy_context()  # LangChain's callbacks and tracing travel in these
-
-        def decide(query: str) -> Decision:
-            return variables.copy().run(self.decide, query, context)
-
-        with ThreadPoolExecutor(self.concurrency) as pool:
-            return list(pool.map(decide, check_queries(queries)))
+        decide = partial(self.decide, context=context)
+        return map_in_threads(decide, check_queries(queries), self.concurrency)
 
     async def adecide_batch(
         self, queries: Iterable[str], context: Context | None = None
@@ -195,8 +191,7 @@ class LLMRouter(Router):
         if usage := reply.usage_metadata:
             read, written = usage["input_tokens"], usage["output_tokens"]
             decision.input_tokens, decision.output_tokens = read, written
-            if self.prices:
-                decision.cost = (read * self.prices[0] + written * self.prices[1]) / 1e6
+            decision.cost = cost_of(read, written, self.prices)
         return decision
 
 
@@ -205,11 +200,4 @@ def _check_settings(deadline: object, concurrency: object, prices: object) -> No
         raise InputError(f"The deadline must be a positive number of seconds, not {deadline!r}.")
     if not isinstance(concurrency, int) or concurrency < 1:
         raise InputError(f"The concurrency must be a whole number from 1, not {concurrency!r}.")
-    if prices is not None and not (
-        isinstance(prices, tuple | list)
-        and len(prices) == 2
-        and all(isinstance(price, int | float) and price >= 0 for price in prices)
-    ):
-        raise InputError(
-            f"The prices must be dollars for a million (input, output) tokens, not {prices!r}."
-        )
+    check_price(prices)

@@ -15,8 +15,7 @@ from routing_lib.query_files.columns import Column, name_key, unique_names
 from routing_lib.query_files.labels import parse_labels
 from routing_lib.query_files.records import read_records
 from routing_lib.query_files.sources import read_lines, shown_name
-from routing_lib.router import Routes
-from routing_lib.routes import Route, RouteTable
+from routing_lib.routes import Routes, as_table
 from routing_lib.text import fold
 
 if TYPE_CHECKING:
@@ -52,9 +51,8 @@ def read_queries(
             f"{records[queries.index('')].where}: This row has no query "
             f"({queries.count('')} in all). Fill it in, or delete the row."
         )
-    if not isinstance(routes, RouteTable):
-        routes = RouteTable([r if isinstance(r, Route) else Route(r) for r in routes or ()])
-    labels = parse_labels([(record.where, record.values[1]) for record in records], routes)
+    cells = [(record.where, record.values[1]) for record in records]
+    labels = parse_labels(cells, as_table(() if routes is None else routes))
     data = pd.DataFrame([record.others for record in records], index=range(len(records)))
     names = [name_key(n) if name_key(n) in ("split", "kind") else n for n in data.columns]
     data.columns = pd.Index(unique_names(names, taken=["query", "routes"]))

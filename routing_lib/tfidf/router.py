@@ -8,8 +8,8 @@ from typing import Any, Self
 from routing_lib.checks import Context, Labels, check_queries, check_query, check_rows
 from routing_lib.decision import Decision
 from routing_lib.errors import InputError
-from routing_lib.router import Choice, Router, Routes
-from routing_lib.routes import Route, RouteTable
+from routing_lib.router import Choice, Router
+from routing_lib.routes import Route, Routes, RouteTable
 from routing_lib.tfidf.explanations import explain
 from routing_lib.tfidf.follow_ups import is_reply, previous_routes
 from routing_lib.tfidf.judge import USUAL_SHARE, Judge
