@@ -66,6 +66,7 @@ def through_each_interface(name, router, fit_time, folder):
     short = [query(number % routes, 5) for number in range(40 if name == "llm" else 2_000)]
     graph = build_graph(router, dict.fromkeys(router.specialists, lambda _: "done"))
     router.save(folder / name)
+    router.classify_batch([query(0, 5) for _ in range(50)])  # the first batch builds an index
 
     async def one_by_one():
         for text in short:

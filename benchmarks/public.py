@@ -1,6 +1,7 @@
 """TfidfRouter beside its peers on the public sets: accuracy and speed, in one run.
 
-The accuracies are also written to benchmarks/public.csv, which notebook 6 shows.
+The accuracies are also written to benchmarks/public.csv, which notebook 6 shows, and the README's
+chart to docs/peers.png.
 """
 
 from functools import partial
@@ -12,7 +13,7 @@ from measures import cpu_seconds, median_seconds, micro_f1, print_table, rightne
 from peers import FastText, MiniLMLogistic, SemanticRouter, TunedScikitLearn
 
 from routing_lib import TfidfRouter, public_sets
-from routing_lib.evaluation import add_split, format_seconds
+from routing_lib.evaluation import COLOURS, add_split, format_seconds, new_chart
 
 
 def banking77_with_ten():
@@ -113,6 +114,26 @@ def speeds(routers, queries):
     return single, batch
 
 
+def draw(title, scores, seconds):
+    leader, quickest = max(scores, key=scores.get), min(seconds, key=seconds.get)
+    chart, axes = new_chart(
+        f"{title}: {leader} scores highest, and {quickest} is quickest",
+        "median time for one query (log scale)",
+        "exact match on the test rows (%)",
+    )
+    for name, score in scores.items():
+        axes.plot(
+            seconds[name], score, "o", ms=9, color=COLOURS["tfidf" if name == OURS else "baseline"]
+        )
+        axes.annotate(name, (seconds[name], score), (0, 9), textcoords="offset points", ha="center")
+    axes.set_xscale("log")
+    axes.margins(0.15)
+    axes.xaxis.set_major_formatter(
+        lambda x, _: f"{x * 1e6:g} µs" if x < 1e-3 else f"{x * 1e3:g} ms"
+    )
+    chart.savefig(Path(__file__).parent.parent / "docs" / "peers.png")
+
+
 def main():
     saved = []
     for title, (load, measure) in SETS.items():
@@ -138,6 +159,8 @@ def main():
                 }
             )
         print_table(title, table)
+        if title == next(iter(SETS)):
+            draw(title, {name: score for _, _, name, score, _ in saved}, single)
     results = pd.DataFrame(saved, columns=["set", "measure", "router", "score", "rows"])
     results.to_csv(Path(__file__).with_suffix(".csv"), index=False)
 

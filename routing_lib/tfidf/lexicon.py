@@ -43,8 +43,6 @@ class Lexicon:
 
     def __post_init__(self) -> None:
         self.route_count = (self.rows.shape[1] - SHARED_COLUMNS) // 2
-        self._starts = {second: id_ for (first, second), id_ in self.pairs.items() if not first}
-        self._ends = {first: id_ for (first, second), id_ in self.pairs.items() if not second}
 
     def look_up(self, words: list[str]) -> Floats:
         """The rows of a query's n words, then those of its n + 1 pairs."""
@@ -59,7 +57,16 @@ class Lexicon:
     def edge_ids(self, words: list[str]) -> list[int]:
         """The pairs that the cuts would make: the left sides' ends, then the right's starts."""
         stems, unseen = list(map(stem, words)), repeat(UNSEEN_PAIR)
-        return [*map(self._ends.get, stems[:-1], unseen), *map(self._starts.get, stems[1:], unseen)]
+        ends, starts = self._edges
+        return [*map(ends.get, stems[:-1], unseen), *map(starts.get, stems[1:], unseen)]
+
+    @cached_property
+    def _edges(self) -> tuple[dict[str, int], dict[str, int]]:
+        stems = set(map(stem, self.words))
+        return (
+            {last: self.pairs.get((last, EDGE), UNSEEN_PAIR) for last in stems},
+            {first: self.pairs.get((EDGE, first), UNSEEN_PAIR) for first in stems},
+        )
 
     def spell(self, words: list[str]) -> Floats:
         """Rows for unseen words, from the n-grams that they share with known ones."""

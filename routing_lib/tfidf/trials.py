@@ -145,8 +145,8 @@ def traffic_weights(
     trust = counts[Kind.LABELLED_OUT] / (counts[Kind.LABELLED_OUT] + 20)
     padded = _PADDED_SHARE * same
     inside = {Kind.REAL: 1 - joined - padded, Kind.JOINED: joined, Kind.PADDED: padded}
-    # Without labelled strangers, expect most to be near the topic: that is the costlier miss.
-    nearer = max(0, 0.3 - 0.5 * trust)
+    # With few labelled strangers, expect over half to be near the topic: the costlier miss.
+    nearer = min(0.16, max(0, 0.3 - 0.5 * trust))
     outside = {
         Kind.LABELLED_OUT: trust,
         Kind.HIDDEN_ROUTE: 0.3 - 0.2 * trust + nearer,
