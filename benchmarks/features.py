@@ -109,6 +109,13 @@ def library(route_count, row_count, folder):
     print(f"\n`compare` on 2,000 rows: {timed(lambda: str(compare(routers, test)))}")
 
 
+def largest_fit():
+    router, training = TfidfRouter(), rows(500, 200_000)
+    print(
+        f"\nFitting TF-IDF on 500 routes and 200,000 rows: {timed(lambda: router.fit(*training))}"
+    )
+
+
 def keyword_counts():
     queries, row = [query(0, 10) for _ in range(2_000)], {"keywords": "`classify`"}
     for count in (20, 500, 5_000):
@@ -150,6 +157,7 @@ def main():
             library(*size, Path(name))
         sizes = [(3, 30), (3, 20_000), (500, 5_000)]
         print_table("The commands", [commands(*size, Path(name)) for size in sizes])
+    largest_fit()
 
 
 if __name__ == "__main__":

@@ -128,6 +128,15 @@ def test_rows_made_from_templates_do_not_teach_that_every_new_word_is_a_stranger
     assert sorted(TfidfRouter().fit(rows.keys(), rows.values()).classify(query)) == routes
 
 
+def test_the_shortcut_for_large_sets_costs_little_accuracy(router, monkeypatch):
+    monkeypatch.setattr("routing_lib.tfidf.weights._ALL_ROWS_UP_TO", 0)
+    monkeypatch.setattr("routing_lib.tfidf.weights._RIVALS", 100)
+    quick = TfidfRouter(TABLE).fit(SINGLE["query"], SINGLE["routes"])
+    whole, sampled = (r.decide_batch(VALIDATION["query"]) for r in (router, quick))
+    assert [d.scores for d in whole] != [d.scores for d in sampled]
+    assert np.mean([a.routes == b.routes for a, b in zip(whole, sampled, strict=True)]) > 0.9
+
+
 def test_confidence_tracks_accuracy():
     router = TfidfRouter(TABLE).fit(TRAIN["query"], TRAIN["routes"])  # rows like those it meets
     decisions = router.decide_batch(VALIDATION["query"])

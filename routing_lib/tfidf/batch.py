@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, repeat
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -18,7 +19,6 @@ from routing_lib.tfidf.words import EDGE, split_words, stem
 # These bound the memory that a batch takes.
 _CELLS_AT_ONCE = 1_000_000
 _MOST_QUERIES = 10_000
-_WORDS_TO_SPELL = 500
 
 
 class Batch:
@@ -74,27 +74,32 @@ class Batch:
         numbers = dict(zip(dict.fromkeys(unseen), count()))
         self._spellings = np.full(len(words), -1)
         self._spellings[places] = [numbers[word] for word in unseen]
-        distinct, starts = list(numbers), range(0, len(numbers), _WORDS_TO_SPELL)
-        spelt = (self.lexicon.spell(distinct[at : at + _WORDS_TO_SPELL]) for at in starts)
-        self._spelt = np.vstack([self.lexicon.rows[:0], *spelt])
+        self._spelt = self.lexicon.spell(list(numbers), _add_runs)
 
         keys = index.key(np.roll(stems, 1), stems)
         found = index.keys.searchsorted(keys, "right") - 1
         self._pair_ids = np.where(index.keys[found] == keys, index.ids[found], UNSEEN_PAIR)
 
     def _add_up(self) -> Floats:
-        bounds = np.array(self._bounds)
-
         def summed(table: Floats, ids: Ints, counted: np.ndarray) -> Floats:
-            starts = np.append(0, counted.cumsum())[bounds]
-            cells = np.ones(starts[-1], np.float32), ids[counted], starts
-            total: Floats = csr_array(cells, shape=(len(bounds) - 1, len(table))) @ table
-            return total
+            return _add_runs(table, ids[counted], np.append(0, counted.cumsum())[starts])
 
+        starts = np.array(self._bounds[:-1])
         totals = summed(self.lexicon.rows, self._word_ids, self._word_ids != UNSEEN_WORD)
         totals += summed(self.lexicon.rows, self._pair_ids, self._pair_ids != UNSEEN_WORD)
         totals += summed(self._spelt, self._spellings, self._spellings >= 0)
         return totals
+
+
+def _add_runs(table: Floats, ids: Any, starts: Any) -> Floats:
+    """For many runs, a sparse product is several times as quick as NumPy, and needs no copy."""
+    cells = (
+        np.ones(len(ids), np.float32),
+        np.asarray(ids, int),
+        np.append(starts, len(ids)).astype(int),
+    )
+    total: Floats = csr_array(cells, shape=(len(starts), len(table))) @ table
+    return total
 
 
 def batch_size(lexicon: Lexicon) -> int:

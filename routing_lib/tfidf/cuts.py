@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from itertools import accumulate
 from math import inf, log, sqrt
 from typing import NamedTuple
@@ -119,7 +120,7 @@ def _sum_sides(
     # With the pair that its new edge makes, each side sums as a query of its own would.
     edges = np.array(list(map(lexicon.edge_ids, queries)))
     if routes > _CANDIDATES:
-        ranked = (-_fit(add_up(rows), routes)).argsort(kind="stable")[:, :_CANDIDATES]
+        ranked = (_tie_breaks(routes) - _fit(add_up(rows), routes)).argsort()[:, :_CANDIDATES]
         shared = np.full((count, 2), (OTHER, MASS)) % rows.shape[2]
         columns = np.concatenate([ranked, ranked + routes, shared], axis=1)[:, None]
         terms = np.arange(count * rows.shape[1]).reshape(count, -1)
@@ -132,6 +133,12 @@ def _sum_sides(
     sides[:, : length - 1] += running
     sides[:, length - 1 :] += whole[:, None] - running - rows[:, length + 1 : -1]
     return sides, whole.tolist(), candidates
+
+
+@cache
+def _tie_breaks(routes: int) -> Floats:
+    """With no ties, the quick sort gives the same order as the stable one."""
+    return np.arange(routes) * 1e-13
 
 
 def _cells(table: Floats, rows: Ints, columns: Ints) -> Floats:

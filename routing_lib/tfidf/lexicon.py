@@ -1,6 +1,6 @@
 """The trained table: one row of numbers for each term, so that a query is a sum of rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count, repeat
@@ -30,6 +30,13 @@ UNSEEN_WORD, UNSEEN_PAIR = 0, 1  # the first two rows
 # Rows are whole multiples of this, so their sums are exact in any order and on any platform.
 STEP = 1 / 256
 _ONES = np.ones(256, np.float32)
+
+AddRuns = Callable[[Floats, Any, Any], Floats]
+"""Given a table, the ids of some rows and where each run of ids starts, the sum of each run."""
+
+
+def _add_runs(table: Floats, ids: list[int], starts: list[int]) -> Floats:
+    return np.add.reduceat(table.take(ids, axis=0), starts)
 
 
 @dataclass
@@ -68,18 +75,16 @@ class Lexicon:
             {first: self.pairs.get((EDGE, first), UNSEEN_PAIR) for first in stems},
         )
 
-    def spell(self, words: list[str]) -> Floats:
+    def spell(self, words: list[str], add_runs: AddRuns = _add_runs) -> Floats:
         """Rows for unseen words, from the n-grams that they share with known ones."""
         ids: list[int] = []
         starts = []
         for word in words:
             starts.append(len(ids))
             ids += map(self.grams.get, letter_grams(word), repeat(0))
-        totals = np.add.reduceat(self.gram_rows.take(ids, axis=0), starts)
+        totals = add_runs(self.gram_rows, ids, starts)
         mass = self.rows.item(UNSEEN_WORD, MASS)
-        totals *= np.array(
-            [[(mass / total) ** 0.5] for total in totals[:, -1].tolist()], np.float32
-        )
+        totals *= np.sqrt(np.float64(mass) / totals[:, -1:]).astype(np.float32)
         scores = rounded(totals)
         rows: Floats = self.rows[: UNSEEN_WORD + 1].repeat(len(words), axis=0)
         rows[:, : self.route_count], rows[:, OTHER] = scores[:, :-2], scores[:, -2]

@@ -23,6 +23,8 @@ _PAIR_WEIGHT = 0.5
 _IDENTITY_WEIGHT = 0.3  # of a word's unit vector; its n-grams have the rest
 _SPELLING_WEIGHT = (1 - _IDENTITY_WEIGHT**2) ** 0.5
 _SVM_C = 2.0
+_ALL_ROWS_UP_TO = 3_000_000  # rows times routes; past it, a route meets only some of the other rows
+_RIVALS = 1_500
 _MAX_CELLS = 20_000_000  # terms of one kind, times routes: it bounds the model's size
 # A few rows cannot show which words carry no topic, so these weigh less until there are more.
 _FEW_ROWS = 150
@@ -108,6 +110,7 @@ def _fit_svms(features: Any, labels: Any) -> Iterator[tuple[int, Floats]]:
     width, values, places = features.shape[1], features.data, features.indices.astype(np.intp)
     everywhere, energy = np.bincount(places, None, width), np.bincount(places, values**2, width)
     stretched = features.copy()
+    is_large = labels.shape[0] * labels.shape[1] > _ALL_ROWS_UP_TO
     svm = LinearSVC(C=_SVM_C, dual=True, tol=0.1, intercept_scaling=0.1, random_state=0)
     for route, members in enumerate(labels.T.tolil().rows):
         if not members:
@@ -119,13 +122,31 @@ def _fit_svms(features: Any, labels: Any) -> Iterator[tuple[int, Floats]]:
         odds = (within / share + 1) / ((everywhere - within) / (1 - share) + 1)
         stretch = np.sqrt(np.abs(np.log(odds)) + 1)
         stretch /= np.sqrt((stretch**2 @ energy + 1e-9) / (energy.sum() + 1e-9))
-        np.multiply(values, stretch.take(places), out=stretched.data)
+        if is_large:
+            kept, weights = _telling_rows(features, members)
+            stretched = features[kept]
+            stretched.data *= stretch.take(stretched.indices)
+            target, weights = target[kept], weights * importance[kept]
+        else:
+            np.multiply(values, stretch.take(places), out=stretched.data)
+            weights = importance
         with (
             _ONE_FIT_AT_A_TIME,
             warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
         ):
-            svm.fit(stretched, target, sample_weight=importance)
+            svm.fit(stretched, target, sample_weight=weights)
         yield route, svm.coef_[0] * stretch
+
+
+def _telling_rows(features: Any, members: list[int]) -> tuple[Ints, Floats]:
+    """A route's own rows, those most like them, a weighted sample of the rest, and the last."""
+    likeness = features @ _totals(features[members])
+    likeness[[*members, -1]] = np.inf
+    ranked = np.argsort(-likeness.round(6), kind="stable")
+    near, far = np.split(ranked, [2 * len(members) + _RIVALS])
+    step = 1 + len(far) // (len(members) + _RIVALS)
+    weights = np.append(np.ones(len(near)), np.full(len(far[::step]), step))
+    return np.append(near, far[::step]), weights
 
 
 def _number(documents: Iterable[Iterable[Term]], first: int, limit: int) -> dict[Term, int]:
