@@ -117,9 +117,9 @@ def speeds(routers, queries):
 def draw(title, scores, seconds):
     leader, quickest = max(scores, key=scores.get), min(seconds, key=seconds.get)
     chart, axes = new_chart(
-        f"{title}: {leader} scores highest, and {quickest} is quickest",
+        f"{leader} scores highest, and {quickest} is quickest",
         "median time for one query (log scale)",
-        "exact match on the test rows (%)",
+        f"exact match on {title} (%)",
     )
     for name, score in scores.items():
         axes.plot(
