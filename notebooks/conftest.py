@@ -1,5 +1,9 @@
+import os
+
 import pytest
 from run import reason_to_skip
+
+os.environ["TQDM_DISABLE"] = "1"  # on a slow machine, a progress bar would be new output
 
 
 def pytest_collection_modifyitems(items):
