@@ -74,7 +74,7 @@ class Batch:
         numbers = dict(zip(dict.fromkeys(unseen), count()))
         self._spellings = np.full(len(words), -1)
         self._spellings[places] = [numbers[word] for word in unseen]
-        self._spelt = self.lexicon.spell(list(numbers), _add_runs)
+        self._spelt = self.lexicon.spell(list(numbers), _add_many_runs)
 
         keys = index.key(np.roll(stems, 1), stems)
         found = index.keys.searchsorted(keys, "right") - 1
@@ -82,7 +82,7 @@ class Batch:
 
     def _add_up(self) -> Floats:
         def summed(table: Floats, ids: Ints, counted: np.ndarray) -> Floats:
-            return _add_runs(table, ids[counted], np.append(0, counted.cumsum())[starts])
+            return _add_many_runs(table, ids[counted], np.append(0, counted.cumsum())[starts])
 
         starts = np.array(self._bounds[:-1])
         totals = summed(self.lexicon.rows, self._word_ids, self._word_ids != UNSEEN_WORD)
@@ -91,7 +91,7 @@ class Batch:
         return totals
 
 
-def _add_runs(table: Floats, ids: Any, starts: Any) -> Floats:
+def _add_many_runs(table: Floats, ids: Any, starts: Any) -> Floats:
     """For many runs, a sparse product is several times as quick as NumPy, and needs no copy."""
     cells = (
         np.ones(len(ids), np.float32),
@@ -124,11 +124,13 @@ def route_batch(model: Model, texts: Sequence[str]) -> list[Sequence[int]]:
     routes: list[Sequence[int]] = [answers[i] for i in np.where(in_scope, batch.best, -1).tolist()]
 
     looks = signals @ judge.worth_a_look >= 0
+    maybe = looks | has_strong_runner_up(signals.T)
+    maybe[list(unusual)] = False  # already read, and too long to scan again
     breaks = {}
-    for place in np.flatnonzero(looks | has_strong_runner_up(signals.T)).tolist():
-        found = clause_ends(texts[place])
-        if place not in unusual and (looks[place] or has_marks(batch.words(place), found)):
-            breaks[place] = found
+    for place in np.flatnonzero(maybe).tolist():
+        marks = clause_ends(texts[place])
+        if looks[place] or has_marks(batch.words(place), marks):
+            breaks[place] = marks
     if judge.facet:
         places = [place for place in breaks if in_scope[place]]
         for place, (more, _) in zip(places, model.facets(batch.totals[places]), strict=True):
