@@ -56,4 +56,4 @@ def routers(model):
 
 if __name__ == "__main__":
     with FakeProvider() as provider:
-        routers(provider.model())["hybrid"].save(FIXTURES / f"format-{FORMAT}.router")
+        routers(provider.model())["hybrid"].save(FIXTURES / f"format-{FORMAT}" / "library.router")

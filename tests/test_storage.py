@@ -65,7 +65,7 @@ def test_a_loaded_router_saves_to_the_same_bytes(saved, tmp_path):
 
 
 def test_a_file_of_format_1_still_decides_as_it_did(provider):
-    path = FIXTURES / "format-1.router"
+    path = FIXTURES / "format-1" / "library.router"
     hybrid = load_router(path, model=provider.model(), predicates=PREDICATES)
     keyword, tfidf, llm = hybrid.stages
     queries = ["My books are overdue", "Reserve the quiet room", "Will it rain"]
@@ -76,7 +76,7 @@ def test_a_file_of_format_1_still_decides_as_it_did(provider):
     assert hybrid.classify(queries[1]) == ["rooms"]
     assert hybrid.classify(queries[1], {"days_late": 2}) == ["loans"]
     assert hybrid.classify(queries[0], {"kiosk": "upstairs"}) == ["rooms"]
-    assert (FIXTURES / f"format-{FORMAT}.router").exists()
+    assert (FIXTURES / f"format-{FORMAT}" / "library.router").exists()
 
 
 @pytest.mark.parametrize(("kind", "also_unwanted"), [("tfidf", []), ("keyword", ["numpy"])])
