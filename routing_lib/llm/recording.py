@@ -2,9 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Iterator
 from hashlib import sha256
-from itertools import combinations
 from os import PathLike
 from pathlib import Path
 from time import perf_counter
@@ -21,8 +19,8 @@ with needs_extra("llm"):
 
 Json = dict[str, Any]
 
-# A server may have rejected any of these, and then the request was recorded without them.
-_OPTIONAL = [("temperature",), ("logprobs", "top_logprobs"), ("response_format",)]
+# What is asked. Options are left out, because they vary with the client and the server.
+_KEYED = ("model", "messages", "tools", "stream")
 
 
 def replaying_model(path: str | PathLike[str], **options: Any) -> ChatOpenAI:
@@ -43,7 +41,7 @@ def recording_model(path: str | PathLike[str], **options: Any) -> ChatOpenAI:
 
 
 class Recording(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
-    """Replies by a hash of the request's body. Nothing else of the request is kept."""
+    """Replies by a hash of what was asked. Nothing else of the request is kept."""
 
     def __init__(self, path: str | PathLike[str], *, record: bool) -> None:
         self.path = Path(path)
@@ -72,9 +70,8 @@ class Recording(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         body = json.loads(request.read())
-        for key in _keys(body):
-            if key in self._entries:
-                return _response(self._entries[key])
+        if (key := _key(body)) in self._entries:
+            return _response(self._entries[key])
         if self._live is None:
             raise SetupError(
                 f"{self.path.name} holds no recorded reply to this request. To go live, "
@@ -89,7 +86,7 @@ class Recording(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
             headers = {k: v for k, v in response.headers.items() if k != "content-encoding"}
             return httpx2.Response(response.status_code, headers=headers, content=response.content)
         entry = {
-            "request": next(_keys(body)),
+            "request": key,
             "model": body["model"],
             "server": response.headers.get("server", "unknown"),
             "seconds": seconds,
@@ -108,12 +105,9 @@ class Recording(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
         return await asyncio.to_thread(self.handle_request, request)
 
 
-def _keys(body: Json) -> Iterator[str]:
-    """The request's hash, then its hashes without the optional parameters."""
-    for count in range(len(_OPTIONAL) + 1):
-        for groups in combinations(_OPTIONAL, count):
-            kept = {name: body[name] for name in body if not any(name in g for g in groups)}
-            yield sha256(json.dumps(kept, sort_keys=True).encode()).hexdigest()[:32]
+def _key(body: Json) -> str:
+    asked = {name: body[name] for name in _KEYED if body.get(name)}
+    return sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def _reply_in(response: httpx2.Response, *, streamed: bool) -> Json | list[Json] | None:
