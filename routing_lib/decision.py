@@ -30,6 +30,8 @@ class Decision:
     cost: float | None = 0.0
     """In US dollars. `None` means unknown, as it does for tokens."""
     error: str | None = None
+    costly: bool = False
+    """Whether the stage that decided is a costly one, such as an LLM."""
 
     @property
     def tokens(self) -> int | None:

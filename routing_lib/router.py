@@ -36,6 +36,9 @@ class Router(ABC):
     default, or "general".
     """
 
+    costly = False
+    """Whether a call costs money or seconds. A hybrid's `budget` limits such calls."""
+
     def __init__(self, routes: Routes = (), *, default: str | EllipsisType | None = ...) -> None:
         table = as_table(routes)
         self.table = table if default is ... else replace(table, default=default)
@@ -136,7 +139,8 @@ class Router(ABC):
         if not chosen and decision.outcome == "matched":
             decision.outcome = "out_of_scope"
         decision.routes = chosen if chosen or self.default is None else [self.default]
-        decision.stage = decision.stage or self.name
+        if not decision.stage:
+            decision.stage, decision.costly = self.name, self.costly
         decision.seconds = decision.seconds or perf_counter() - started
         return decision
 

@@ -20,7 +20,7 @@ from routing_lib.errors import InputError, RoutingError
 from routing_lib.router import Router
 from routing_lib.routes import Route, RouteTable
 
-FORMAT = 1
+FORMAT = 2
 
 Predicates = Mapping[str, Callable[[Context], Any]]
 
@@ -128,10 +128,10 @@ def _read(archive: zipfile.ZipFile) -> Any:
 
     text = archive.read(_DOCUMENT)
     found = json.loads(text)["format"]
-    if found != FORMAT:
+    if found > FORMAT:
         raise InputError(
-            f"This router was saved in format {found}, and this routing_lib reads format "
-            f"{FORMAT}. Upgrade routing_lib, or train the router again."
+            f"This router was saved in format {found}, and this routing_lib reads up to "
+            f"format {FORMAT}. Upgrade routing_lib, or train the router again."
         )
     return json.loads(text, object_hook=with_arrays)["router"]
 

@@ -11,7 +11,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 from routing_lib import Decision, InputError, Router, SetupError, compare
 from routing_lib.evaluation import COLOURS, add_split, colours_of, format_seconds, interval
-from routing_lib.evaluation.splits import duplicate_key
+from routing_lib.folds import duplicate_key
 
 
 class Scripted(Router):

@@ -18,7 +18,7 @@ from routing_lib.cli.training import (
 from routing_lib.errors import InputError
 from routing_lib.evaluation import Comparison, add_split, compare, format_seconds, suspect_labels
 from routing_lib.evaluation.display import format_cost
-from routing_lib.evaluation.splits import duplicate_key
+from routing_lib.folds import duplicate_key
 from routing_lib.llm import model_is_set_up
 from routing_lib.llm.providers import HOW_TO_GO_LIVE
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 import routing_lib
 from routing_lib.evaluation.comparison import compare
-from routing_lib.evaluation.splits import deal
+from routing_lib.folds import deal
 from routing_lib.routes import RouteTable
 
 FOLDS = ("first", "second", "third")
@@ -15,7 +15,7 @@ MIN_CONFIDENCE = 0.7
 
 def suspect_labels(data: pd.DataFrame, routes: RouteTable) -> pd.DataFrame:
     """The rows whose label a TF-IDF router that never saw them rejects, the surest first."""
-    rows, folds = data[["query", "routes"]], np.array(deal(data, FOLDS))
+    rows, folds = data[["query", "routes"]], np.array(deal(data["query"], data["routes"], FOLDS))
     mistakes = []
     for fold in np.unique(folds):
         others = rows[folds != fold]

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from hashlib import sha256
+
+from routing_lib.folds import text_hash
 
 Example = tuple[str, list[str]]
 """A query and its specialists, of which an out-of-scope query has none."""
@@ -34,11 +35,6 @@ def choose_examples(*sources: Iterable[Example]) -> list[Example]:
     # Rank by rank, so that every route has one example before any has two.
     chosen = sorted(ranked, key=lambda query: ranked[query])[:MAX_EXAMPLES]
     return [(shorten(query), ranked[query][2]) for query in chosen]
-
-
-def text_hash(text: str) -> bytes:
-    """A sort key that shuffles texts alike on every platform."""
-    return sha256(text.encode(errors="replace")).digest()
 
 
 def shorten(text: str, limit: int = MAX_LENGTH) -> str:

@@ -36,6 +36,8 @@ class LLMRouter(Router):
     and a million output tokens; without them the cost is unknown.
     """
 
+    costly = True
+
     def __init__(
         self,
         routes: Routes,
