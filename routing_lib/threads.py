@@ -1,37 +1,22 @@
 """Work in other threads. Each inherits the caller's context, where LangChain keeps callbacks."""
 
-import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterable
+from concurrent.futures import Future, as_completed, wait
 from contextvars import copy_context
-from functools import partial
-from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Inbox = SimpleQueue[Callable[[], None]]
-
-_LINGER_SECONDS = 0.02
-_idle: list[Inbox] = []
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle.clear)  # a child process has none of the threads
-
-
-def map_in_threads(
-    function: Callable[[Item], Result], items: Iterable[Item], at_once: int
-) -> list[Result]:
-    caller = copy_context()
-    with ThreadPoolExecutor(at_once) as pool:
-        return list(pool.map(lambda item: caller.copy().run(function, item), items))
 
 
 def start_thread(function: Callable[[Item], Result], item: Item) -> Future[Result]:
     """A blocking call cannot be interrupted, so it gets a thread that can be left behind.
 
-    In a fixed pool, a few hung calls would starve the rest and keep the process from exiting.
+    In a pool, a few hung calls would starve the rest and keep the process from exiting.
     """
     future: Future[Result] = Future()
     future.set_running_or_notify_cancel()
@@ -44,23 +29,58 @@ def start_thread(function: Callable[[Item], Result], item: Item) -> Future[Resul
         except BaseException as error:
             future.set_exception(error)
 
-    try:
-        inbox = _idle.pop()
-    except IndexError:
-        inbox = SimpleQueue()
-        Thread(target=_serve, args=[inbox], daemon=True).start()
-    inbox.put(partial(copy_context().run, work))
+    Thread(target=copy_context().run, args=[work], daemon=True).start()
     return future
 
 
-def _serve(inbox: Inbox) -> None:
-    """Starting a thread costs as much as the rest of a call, so under load one serves several."""
-    while True:
-        inbox.get()()
-        _idle.append(inbox)
-        try:
-            inbox.put(inbox.get(timeout=_LINGER_SECONDS))
-        except Empty:
-            with suppress(ValueError):  # a caller has just taken this thread
-                _idle.remove(inbox)
+def map_in_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], at_once: int
+) -> list[Result]:
+    """The results in order. An error or Ctrl-C ends it at once, and no further item is begun."""
+    waiting = deque(enumerate(items))
+    results: dict[int, Result] = {}
+
+    def work(_: int) -> None:
+        while True:
+            try:
+                row, item = waiting.popleft()
+            except IndexError:
                 return
+            results[row] = copy_context().run(function, item)
+
+    try:
+        workers = [start_thread(work, n) for n in range(min(at_once, len(waiting)))]
+        for worker in as_completed(workers):
+            worker.result()
+    finally:
+        waiting.clear()
+    return [results[row] for row in range(len(results))]
+
+
+def result_within(seconds: float | None, future: Future[Result]) -> Result:
+    """The result, or `TimeoutError`. Late work is cancelled if it can be, or else left behind."""
+    try:
+        if not wait([future], seconds).done:
+            raise _late(seconds)
+        return future.result()
+    finally:
+        future.cancel()
+
+
+async def aresult_within(seconds: float | None, work: Awaitable[Result]) -> Result:
+    """`result_within` for async callers."""
+    import asyncio  # slow to import, and only async callers need it
+
+    task = asyncio.ensure_future(work)
+    try:
+        # Not `wait_for`, which goes on waiting for a task that ignores its cancellation.
+        done, _ = await asyncio.wait([task], timeout=seconds)
+        if not done:
+            raise _late(seconds)
+        return task.result()
+    finally:
+        task.cancel()
+
+
+def _late(seconds: float | None) -> TimeoutError:
+    return TimeoutError(f"no answer within the deadline of {seconds:g} s")

@@ -11,7 +11,6 @@ from langchain_core.language_models import FakeListChatModel
 from langchain_core.runnables import RunnableLambda
 
 from routing_lib import InputError, LLMRouter, NoRouteError, Route, SetupError, load_router
-from routing_lib.hint import HINT, Hint
 from routing_lib.llm.examples import MAX_EXAMPLES, MAX_LENGTH
 
 ROUTES = [Route("billing", "Money matters.", examples=["Refund me"]), "sales", "orders"]
@@ -59,8 +58,7 @@ def test_a_wrapped_model_works(wrap):
 def test_every_request_starts_with_the_same_prefix():
     router = fitted(saying(""))
     prefix = router.messages("one")[:-1]
-    hint = Hint(["sales"], [("a quote", ["sales"])])
-    for context in [{}, {"previous_routes": ["sales"]}, {HINT: hint}]:
+    for context in [{}, {"previous_routes": ["sales"]}]:
         assert router.messages("two", context)[: len(prefix)] == prefix
 
 
@@ -95,17 +93,14 @@ def test_the_examples_are_bounded():
     assert max(len(query) for query, _ in router.examples) <= MAX_LENGTH
 
 
-def test_a_hint_limits_the_answers_and_adds_turns():
-    context = {HINT: Hint(["orders", "sales"], [("my parcel", ["orders"])])}
-    with FakeProvider(routes("orders"), routes("billing")) as provider:
-        router = LLMRouter(ROUTES, provider.model())
-        assert router.classify("where is it", context) == ["orders"]
-        assert router.decide("where is it", context).outcome == "failed"
-    example, answer, _ = (turn["content"] for turn in provider.requests[0]["messages"][-3:])
-    assert allowed(provider.requests[0]) == ["sales", "orders"]
-    assert "only among: sales, orders" in example
-    assert "my parcel" in example
-    assert answer == routes("orders")
+def test_the_model_reads_only_the_request_of_a_query_or_an_example(monkeypatch):
+    for module in ["router", "examples"]:
+        monkeypatch.setattr(f"routing_lib.llm.{module}.request_text", lambda q: q.split(">")[0])
+    router = fitted(saying(routes("sales")), [("a quote>old", ["sales"]), (">old", ["orders"])])
+    assert "old" not in str(router.messages("hi>old"))
+    assert [router.has_seen(query) for query in ["a quote>old", ">old"]] == [True, False]
+    for decision in [router.decide(">old"), asyncio.run(router.adecide(">old"))]:
+        assert (decision.routes, decision.llm_calls) == (["general"], 0)
 
 
 def test_only_known_previous_routes_reach_the_prompt():

@@ -10,7 +10,7 @@ from fake_provider import FakeProvider, Reply, completion, error, routes, tool_c
 
 from routing_lib import LLMRouter, SetupError, chat_model, read_queries, read_routes
 from routing_lib.llm import model_is_set_up
-from routing_lib.llm.recording import recording_model, replaying_model
+from routing_lib.llm.recording import NotRecordedError, recording_model, replaying_model
 
 NAMES = ["billing", "sales"]
 DATASETS = recorded.RECORDINGS.parent / "datasets"
@@ -112,9 +112,9 @@ def test_a_replay_gives_the_recorded_decision_and_latency(path):
 def test_another_query_or_prompt_is_a_loud_miss(path):
     with FakeProvider() as provider:
         LLMRouter(NAMES, recorder(path, provider)).decide("hi")
-    with pytest.raises(SetupError, match="make record"):
+    with pytest.raises(NotRecordedError):
         LLMRouter(NAMES, replaying_model(path)).decide("ho")
-    with pytest.raises(SetupError, match="make record"):
+    with pytest.raises(NotRecordedError):
         asyncio.run(LLMRouter([*NAMES, "faq"], replaying_model(path)).adecide("hi"))
 
 

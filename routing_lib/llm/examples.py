@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from routing_lib.folds import text_hash
+from routing_lib.request import request_text
 
 Example = tuple[str, list[str]]
 """A query and its specialists, of which an out-of-scope query has none."""
@@ -23,18 +24,21 @@ def choose_examples(*sources: Iterable[Example]) -> list[Example]:
         (len(query) > MAX_LENGTH, source, text_hash(query), query, routes)
         for source, examples in enumerate(sources)
         for query, routes in examples
-        if query.strip()
     )
     taken: Counter[tuple[str, ...] | None] = Counter()
     ranked: dict[str, tuple[int, bytes, list[str]]] = {}
     for _, _, digest, query, routes in rows:
         group = tuple(routes) if len(routes) < 2 else None
-        if taken[group] < MAX_PER_GROUP and query not in ranked:
+        if taken[group] < MAX_PER_GROUP and query not in ranked and as_shown(query).strip():
             ranked[query] = (taken[group], digest, routes)
             taken[group] += 1
     # Rank by rank, so that every route has one example before any has two.
     chosen = sorted(ranked, key=lambda query: ranked[query])[:MAX_EXAMPLES]
-    return [(shorten(query), ranked[query][2]) for query in chosen]
+    return [(as_shown(query), ranked[query][2]) for query in chosen]
+
+
+def as_shown(query: str) -> str:
+    return shorten(request_text(query))
 
 
 def shorten(text: str, limit: int = MAX_LENGTH) -> str:

@@ -1,4 +1,4 @@
-"""What the model is asked: a prefix that never changes, then the turns for one query."""
+"""What the model is asked: a prefix that never changes, then the turn for one query."""
 
 import json
 from collections.abc import Sequence
@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from routing_lib.checks import Context
-from routing_lib.errors import InputError
-from routing_lib.hint import HINT
-from routing_lib.llm.examples import MAX_LENGTH, Example, shorten
+from routing_lib.llm.examples import Example
 from routing_lib.routes import RouteTable
 
 Message = tuple[str, str]
@@ -69,17 +67,7 @@ class Prompt:
                 f"The previous message went to {', '.join(previous)}. "
                 f"A follow-up to it goes there too.\n{asked}"
             )
-        hint = context.get(HINT)
-        if hint is None:
-            return Question([*self.prefix, ("user", asked)], self.names)
-        allowed = self._known(hint.shortlist)
-        if not allowed:
-            raise InputError(f"The shortlist {hint.shortlist!r} holds none of the LLM's routes.")
-        near = [(shorten(text, 2 * MAX_LENGTH), routes) for text, routes in hint.examples]
-        (_, first), *rest = [*self._turns(near), ("user", asked)]
-        # Said ahead of the examples, so that the query's turn looks just like theirs.
-        opening = f"From here on, choose only among: {', '.join(allowed)}.\n{first}"
-        return Question([*self.prefix, ("user", opening), *rest], allowed)
+        return Question([*self.prefix, ("user", asked)], self.names)
 
     def _known(self, names: Sequence[str]) -> list[str]:
         wanted = {names} if isinstance(names, str) else set(names)

@@ -23,6 +23,10 @@ Json = dict[str, Any]
 _KEYED = ("model", "messages", "tools", "stream")
 
 
+class NotRecordedError(SetupError):
+    """A replay was asked something that its file does not hold."""
+
+
 def replaying_model(path: str | PathLike[str], **options: Any) -> ChatOpenAI:
     """A client that answers from the file and never opens a connection."""
     recording = Recording(path, record=False)
@@ -66,6 +70,7 @@ class Recording(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
             "include_response_headers": True,
             "use_responses_api": False,
             "openai_proxy": None,
+            "http_socket_options": (),
         }
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
@@ -73,10 +78,7 @@ class Recording(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
         if (key := _key(body)) in self._entries:
             return _response(self._entries[key])
         if self._live is None:
-            raise SetupError(
-                f"{self.path.name} holds no recorded reply to this request. To go live, "
-                f"{HOW_TO_GO_LIVE}. To record the replies too, then run `make record`."
-            )
+            raise NotRecordedError(f"No reply to this was recorded. To go live, {HOW_TO_GO_LIVE}.")
         started = perf_counter()
         response = self._live.send(request)
         seconds = round(perf_counter() - started, 3)

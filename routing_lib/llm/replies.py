@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from langchain_core.messages import AIMessage
 
 ROUTES_KEY = re.compile(r'"routes"\s*:\s*')
+_ENDING_KEYS = ("normalized_finish_reason", "finish_reason", "done_reason", "status")
 _THOUGHTS = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*", re.DOTALL)
 
 
@@ -17,14 +18,20 @@ class BadReplyError(Exception):
     """The message never quotes the reply, which may repeat a customer's words."""
 
 
+def why_incomplete(message: AIMessage) -> str | None:
+    """Whether any client's reply was cut off, filtered or refused, in words for a log."""
+    endings = {str(message.response_metadata.get(key)).lower() for key in _ENDING_KEYS}
+    if "refusal" in endings or any(block["type"] == "refusal" for block in message.content_blocks):
+        return "the model refused"
+    if "content_filter" in endings:
+        return "the provider's filter refused the reply"
+    return "the reply was cut off" if endings & {"length", "error", "incomplete"} else None
+
+
 def read_reply(reply: AIMessage, allowed: list[str], nothing: str) -> list[str]:
     """The allowed names that the reply gives. An empty list in it stands for `nothing`."""
-    metadata = reply.response_metadata
-    ending = {metadata.get(key) for key in ("finish_reason", "normalized_finish_reason")}
-    if reply.additional_kwargs.get("refusal") or ending & {"refusal", "content_filter"}:
-        raise BadReplyError("the model refused")
-    if ending & {"length", "error"}:
-        raise BadReplyError("the reply was cut off")
+    if reason := why_incomplete(reply):
+        raise BadReplyError(reason)
     if not reply.text.strip():
         raise BadReplyError("the reply is empty")
     answers = _answers(_THOUGHTS.sub("", reply.text))

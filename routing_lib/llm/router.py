@@ -14,11 +14,12 @@ from routing_lib.checks import Context, Labels, check_queries, check_rows
 from routing_lib.decision import Decision
 from routing_lib.errors import InputError, InputTypeError, RoutingError
 from routing_lib.llm.calls import RECORDED_SECONDS, Caller
-from routing_lib.llm.examples import Example, choose_examples
+from routing_lib.llm.examples import Example, as_shown, choose_examples
 from routing_lib.llm.logprobs import weigh
 from routing_lib.llm.prompt import Message, Prompt, Question
 from routing_lib.llm.replies import BadReplyError, read_reply
 from routing_lib.prices import Price, check_price, cost_of
+from routing_lib.request import request_text
 from routing_lib.router import Router
 from routing_lib.routes import Routes, RouteTable
 from routing_lib.threads import map_in_threads
@@ -71,12 +72,18 @@ class LLMRouter(Router):
         self._show(choose_examples(self._route_examples(), zip(queries, rows, strict=True)))
         return self
 
+    def has_seen(self, query: str) -> bool:
+        """Whether the prompt shows `query` as an example, which makes it no test of the model."""
+        return as_shown(query) in dict(self.examples)
+
     def messages(self, query: str, context: Context | None = None) -> list[Message]:
         """What the model would be sent for `query`, as (role, text) pairs."""
-        return self._prompt.question(query, context or {}).messages
+        return self._prompt.question(request_text(query), context or {}).messages
 
     def choose(self, query: str, context: Context) -> Decision:
-        question = self._prompt.question(query, context)
+        if not (request := request_text(query)).strip():
+            return Decision([])
+        question = self._prompt.question(request, context)
         try:
             reply = self._caller.ask(question)
         except Exception as error:
@@ -84,7 +91,9 @@ class LLMRouter(Router):
         return self._read(reply, question)
 
     async def achoose(self, query: str, context: Context) -> Decision:
-        question = self._prompt.question(query, context)
+        if not (request := request_text(query)).strip():
+            return Decision([])
+        question = self._prompt.question(request, context)
         try:
             reply = await self._caller.aask(question)
         except Exception as error:
