@@ -4,7 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from routing_lib.decision import Decision
-from routing_lib.errors import InputError, NoRouteError, RoutingError, SetupError
+from routing_lib.errors import (
+    InputError,
+    NoRouteError,
+    RoutingError,
+    RoutingFailedError,
+    SetupError,
+)
 from routing_lib.router import Router
 from routing_lib.routes import Route, RouteTable
 
@@ -52,6 +58,7 @@ __all__ = [
     "RouteTable",
     "Router",
     "RoutingError",
+    "RoutingFailedError",
     "SetupError",
 ]
 __all__ += list(_MODULE_OF)

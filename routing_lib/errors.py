@@ -1,11 +1,16 @@
 """The errors that the library raises on purpose."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+
+from routing_lib.decision import Decision
 
 
 class RoutingError(Exception):
     """The base of every error below."""
+
+    decisions: Sequence[Decision] = ()
+    """Where `classify` or a batch of it had decided before it raised: each query's decision."""
 
 
 class InputError(RoutingError, ValueError):
@@ -18,6 +23,10 @@ class InputTypeError(InputError, TypeError):
 
 class NoRouteError(RoutingError):
     """No route fits the query, and the router has no default route."""
+
+
+class RoutingFailedError(RoutingError):
+    """A router could not answer, as when its provider is down, and nothing answered for it."""
 
 
 class SetupError(RoutingError):

@@ -19,7 +19,13 @@ from routing_lib.checks import (
     check_rows,
 )
 from routing_lib.decision import Decision, html_table
-from routing_lib.errors import InputError, NoRouteError, needs_extra
+from routing_lib.errors import (
+    InputError,
+    NoRouteError,
+    RoutingError,
+    RoutingFailedError,
+    needs_extra,
+)
 from routing_lib.routes import Routes, RouteTable, as_table
 
 if TYPE_CHECKING:
@@ -38,6 +44,8 @@ class Router(ABC):
 
     costly = False
     """Whether a call costs money or seconds. A hybrid's `budget` limits such calls."""
+    calibrated = False
+    """Whether its confidence is a true chance. If not, a hybrid measures what it is worth."""
 
     def __init__(self, routes: Routes = (), *, default: str | EllipsisType | None = ...) -> None:
         table = as_table(routes)
@@ -71,13 +79,16 @@ class Router(ABC):
         return self
 
     def classify(self, query: str, context: Context | None = None) -> list[str]:
-        """The routes for `query`: known, unique, best first and never empty."""
+        """The routes for `query`: known, unique, best first and never empty.
+
+        If routing fails, this raises `RoutingFailedError`, where `decide` returns the failure.
+        """
         return self._routes_of(self.decide(query, context))
 
     def classify_batch(
         self, queries: Iterable[str], context: Context | None = None
     ) -> list[list[str]]:
-        return [self._routes_of(decision) for decision in self.decide_batch(queries, context)]
+        return self._routes_of_each(self.decide_unexplained(queries, context))
 
     def decide(self, query: str, context: Context | None = None) -> Decision:
         """The routes for `query`, with how they were reached."""
@@ -89,6 +100,16 @@ class Router(ABC):
         self, queries: Iterable[str], context: Context | None = None
     ) -> list[Decision]:
         return [self.decide(query, context) for query in check_queries(queries)]
+
+    def decide_unexplained(
+        self, queries: Iterable[str], context: Context | None = None
+    ) -> list[Decision]:
+        """`decide_batch`, but free to leave out `scores`, `evidence`, `parts` and `seconds`.
+
+        Override it where explaining is slow. A hybrid's `classify` calls it with one query, and
+        its `classify_batch` with many.
+        """
+        return self.decide_batch(queries, context)
 
     async def aclassify(self, query: str, context: Context | None = None) -> list[str]:
         return self._routes_of(await self.adecide(query, context))
@@ -145,10 +166,20 @@ class Router(ABC):
         return decision
 
     def _routes_of(self, decision: Decision) -> list[str]:
-        if not decision.routes:
-            cause = f"Routing failed ({decision.error})" if decision.error else "No route fits"
-            raise NoRouteError(f"{cause}, and this router has default=None.")
-        return decision.routes
+        return self._routes_of_each([decision])[0]
+
+    def _routes_of_each(self, decisions: list[Decision]) -> list[list[str]]:
+        """The routes, or else an error that keeps every decision, since some were paid for."""
+        error: RoutingError
+        if failed := [decision for decision in decisions if decision.outcome == "failed"]:
+            share = f" for {len(failed):,} of {len(decisions):,} queries" * (len(decisions) > 1)
+            error = RoutingFailedError(f"Routing failed{share}: {failed[0].error}")
+        elif all(routes := [decision.routes for decision in decisions]):
+            return routes
+        else:
+            error = NoRouteError("No route fits, and this router has default=None.")
+        error.decisions = decisions
+        raise error
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self.specialists)} routes, default {self.default!r}>"

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +23,7 @@ from routing_lib import (
     NoRouteError,
     Route,
     Router,
+    RoutingFailedError,
     TfidfRouter,
 )
 
@@ -173,6 +175,37 @@ def test_a_custom_router_is_held_to_the_contract():
     assert router.classify("b general a b") == ["b", "a"]
     with pytest.raises(InputError, match="Echo chose 'c'"):
         router.classify("c")
+
+
+class Flaky(SubstringRouter):
+    def choose(self, query, context):
+        if "crash" in query:
+            return Decision([], "failed", error="no route to host")
+        return super().choose(query, context)
+
+
+@pytest.mark.parametrize("default", ["general", None])
+def test_a_failure_is_raised_by_every_call_that_returns_only_routes(default):
+    router = Flaky(ROUTES, default=default)
+    for call in [
+        router.classify,
+        router.as_runnable().invoke,
+        lambda query: router.classify_batch([query]),
+        lambda query: asyncio.run(router.aclassify(query)),
+        lambda query: asyncio.run(router.aclassify_batch([query])),
+        lambda query: asyncio.run(router.as_runnable().ainvoke(query)),
+    ]:
+        with pytest.raises(RoutingFailedError, match="no route to host"):
+            call("a crash")
+    assert router.decide("a crash").outcome == "failed"
+
+
+def test_a_failed_batch_keeps_its_answers_even_across_processes():
+    with pytest.raises(RoutingFailedError, match="1 of 3") as raised:
+        Flaky(ROUTES).classify_batch(["a refund", "a crash", "hello"])
+    decisions = pickle.loads(pickle.dumps(raised.value)).decisions
+    assert [decision.outcome for decision in decisions] == ["matched", "failed", "out_of_scope"]
+    assert decisions[0].routes == ["billing"]
 
 
 def test_a_bare_string_of_keywords_is_refused():
