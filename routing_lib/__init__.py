@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from routing_lib.llm import LLMRouter as LLMRouter
     from routing_lib.llm import chat_model as chat_model
     from routing_lib.query_files import read_queries as read_queries
+    from routing_lib.request import request_text as request_text
     from routing_lib.route_files import read_routes as read_routes
     from routing_lib.storage import load_router as load_router
     from routing_lib.tfidf import TfidfRouter as TfidfRouter
@@ -47,6 +48,7 @@ _MODULE_OF = {
     "load_router": "storage",
     "read_queries": "query_files",
     "read_routes": "route_files",
+    "request_text": "request",
     "router_node": "graph",
 }
 

@@ -1,0 +1,81 @@
+"""HTML, links and email addresses."""
+
+import html
+import re
+
+ADDRESS = r"(?<![A-Za-z0-9_.+%-])[A-Za-z0-9_.+%-]++@(?:[A-Za-z0-9-]++\.){1,8}[A-Za-z]{2,24}"
+LINK = r"""(?: (?i: https?:// | ftp:// | \bwww\. | \bmailto: | \[cid: )
+             | (?<![\w.@/-]) (?:[a-z0-9-]++\.){1,5} (?:com|org|net|io|co|uk|de|fr|ly|gov|edu) / )
+           [!#-;=?-~]* [\w/=\#&%-]"""
+# Without its address, "You can reach me at" would be left to read as a request.
+_LEAD_IN = r"""(?<=[.?!\s]\s) (?:You\ can\ |Please\ )? (?i:reach|contact|e-?mail|reply\ to|write\ to)
+               \ me\ (?:at|on|via):?\ """
+_LINK_OR_ADDRESS = re.compile(
+    rf"{_LEAD_IN} {ADDRESS} \.? | [ ]? (?: ([<(\[]) | ) (?: {LINK} | {ADDRESS} ) (?(1) /? [>)\]] )",
+    re.VERBOSE | re.ASCII,
+)
+
+_BLOCKS = {
+    *("address", "article", "blockquote", "body", "br", "center", "dd", "div", "dl", "dt"),
+    *("footer", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr", "html", "li", "main", "ol"),
+    *("p", "pre", "section", "table", "tbody", "tfoot", "thead", "tr", "ul"),
+}
+_INLINE = (
+    "a|b|big|code|col|colgroup|em|font|i|img|link|meta|s|small|span|strong|sub|sup|td|th|u|wbr"
+)
+_HIDDEN = {"head", "script", "style", "title", "xml"}
+# Only HTML's own tags, so that List<T> and <error code=500> stay. `html.parser` would take both
+# for tags, and before Python 3.13.4 its time is quadratic in tags that are never closed.
+_TAG = re.compile(
+    rf"""<(/?) ({"|".join(_BLOCKS | _HIDDEN)}|{_INLINE}|[ovw]:\w++|!doctype) (?:\s[^<>]*+|/)? >
+       | <!-- (?:[^<-]++|-(?!->)|<(?!!--))*+ --> | <!\[[^<>]*+>""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_SURELY_HTML = re.compile(r"</\w|<(?:br|hr|p|div|img|html|body)\b|<!--", re.IGNORECASE)
+_ENTITY = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
+
+
+def without_links(text: str) -> str:
+    return _LINK_OR_ADDRESS.sub("", text) if "/" in text or "@" in text or "ww." in text else text
+
+
+def without_html(text: str) -> str:
+    """Plain text, with a line for each block and "> " before the lines of a blockquote."""
+    if "<" in text and _SURELY_HTML.search(text):
+        text = _render(text)
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text).replace("\xa0", " ")
+
+
+def _render(text: str) -> str:
+    lines: list[str] = []
+    pieces: list[str] = []
+    position = quotes = 0
+    hidden, shown = "", 0
+
+    def end_line() -> bool:
+        line = "".join(pieces).strip()
+        pieces.clear()
+        if line:
+            lines.extend(("> " if quotes else "") + part for part in line.split("\n"))
+        return bool(line)
+
+    for tag in _TAG.finditer(text):
+        pieces.append(text[position : tag.start()])
+        position, closing, name = tag.end(), bool(tag[1]), (tag[2] or "").lower()
+        if name in _HIDDEN and not closing and not hidden:
+            hidden, shown = name, len(pieces)
+        elif closing and name == hidden:
+            del pieces[shown:]
+            hidden = ""
+        elif name in ("td", "th"):
+            pieces.append(" ")
+        elif name in _BLOCKS:
+            hidden = ""
+            had_text = end_line()
+            if name in ("p", "hr", "table") or (name == "br" and not had_text):
+                lines.append("")
+            elif name == "blockquote":
+                quotes = max(0, quotes + (-1 if closing else 1))
+    pieces.append(text[position:])
+    end_line()
+    return "\n".join(lines)
