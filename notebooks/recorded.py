@@ -1,15 +1,16 @@
 """The notebooks' LLM: replayed from recordings/, or live once you have set up an endpoint.
 
-The routers and samples that were recorded are defined here, once, because a replay needs the
-very same prompt.
+The samples that were recorded are defined here, once, because a replay needs the very same rows.
 """
 
-from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from routing_lib import LLMRouter, Route, RouteTable, chat_model
+from routing_lib.folds import text_hash
 from routing_lib.llm import model_is_set_up
-from routing_lib.llm.examples import choose_examples, shorten, text_hash
+from routing_lib.llm.examples import choose_examples, shorten
 from routing_lib.llm.providers import setting
 from routing_lib.llm.recording import recording_model, replaying_model
 
@@ -50,18 +51,6 @@ def llm_router(routes, name, **options):
     return LLMRouter(routes, model(name), **{"deadline": PATIENCE, "concurrency": 1, **options})
 
 
-def fitted_llm(routes, data, name):
-    """The LLM router with examples from the training rows of `data`."""
-    train = data[data["split"] == "train"]
-    return llm_router(routes, name).fit(train["query"], train["routes"])
-
-
-def zero_shot_llm(table, name):
-    """The LLM router with names and descriptions only."""
-    routes = [Route(route.name, route.description) for route in table]
-    return llm_router(replace(table, routes=routes), name)
-
-
 def sample(data, size):
     """The rows whose queries have the lowest hashes: random, and the same on every platform."""
     return _shuffled(data).head(size).sort_index()
@@ -82,16 +71,19 @@ def few_examples(data, n, default="general"):
     return train.groupby(train["routes"].str[0]).head(n).sort_index()
 
 
-def clinc_routes():
-    return RouteTable([Route(name, text) for name, text in CLINC_DESCRIPTIONS.items()])
+def inbox(data):
+    """400 training rows, on which the LLM was recorded before `fit`, in recordings/inbox.jsonl."""
+    return sample(data[data["split"] == "train"], 400)
 
 
-def clinc_sample():
-    """500 test rows of CLINC150 by domain."""
+def clinc():
+    """The routes of CLINC150 by domain, and its rows: all to train on, but for 300 test rows."""
     from routing_lib.public_sets import clinc150
 
     data = clinc150(by="domain")
-    return sample(data[data["split"] == "test"], 500)
+    is_test = data["split"] == "test"
+    rows = pd.concat([data[~is_test].assign(split="train"), sample(data[is_test], 300)])
+    return RouteTable([Route(name, text) for name, text in CLINC_DESCRIPTIONS.items()]), rows
 
 
 def _shuffled(data):

@@ -10,7 +10,8 @@ Example = tuple[str, list[str]]
 """A query and its specialists, of which an out-of-scope query has none."""
 
 MAX_EXAMPLES = 44
-MAX_PER_GROUP = 4
+MAX_PER_ROUTE = 4
+MAX_WITH_SEVERAL = 2  # more would teach a small model to add needless routes
 MAX_LENGTH = 200
 
 
@@ -29,7 +30,8 @@ def choose_examples(*sources: Iterable[Example]) -> list[Example]:
     ranked: dict[str, tuple[int, bytes, list[str]]] = {}
     for _, _, digest, query, routes in rows:
         group = tuple(routes) if len(routes) < 2 else None
-        if taken[group] < MAX_PER_GROUP and query not in ranked and as_shown(query).strip():
+        most = MAX_WITH_SEVERAL if group is None else MAX_PER_ROUTE
+        if taken[group] < most and query not in ranked and as_shown(query).strip():
             ranked[query] = (taken[group], digest, routes)
             taken[group] += 1
     # Rank by rank, so that every route has one example before any has two.
