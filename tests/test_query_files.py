@@ -1,13 +1,14 @@
 import csv
 import io
 import json
+import shlex
 import subprocess
 import sys
 import tracemalloc
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
@@ -77,7 +78,7 @@ SAME_AS_CLEAN = {
 def test_each_way_of_saving_gives_the_clean_result(tmp_path, name):
     path = write(tmp_path, name, SAME_AS_CLEAN[name])
     assert read_queries(path).to_dict("list") == CLEAN
-    assert list(stream_queries(path)) == [QUERIES]
+    assert [list(filter(None, chunk)) for chunk in stream_queries(path)] == [QUERIES]
 
 
 def test_excel_is_read_as_it_is_shown(tmp_path):
@@ -97,7 +98,7 @@ def test_excel_is_read_as_it_is_shown(tmp_path):
 
     sheet["A4"] = "#NAME?"
     book.save(path)
-    with pytest.raises(InputError, match="sheet 'Tickets', row 4: This row has no query"):
+    with pytest.warns(UserWarning, match="sheet 'Tickets'.* 1 with no text .first at row 4"):
         read_queries(path)
 
     book.copy_worksheet(sheet)
@@ -107,23 +108,28 @@ def test_excel_is_read_as_it_is_shown(tmp_path):
 
 
 REFUSED = [
-    ("t.csv", "text,label\nhi,a\n\nbye,\n", "row 4: This query has no label"),
-    ("t.csv", "text,label\nhi,a\n,b\n", "row 3: This row has no query"),
+    ("t.csv", "text,label\n\nbye,\n", "No row can be used: 1 with no label .first at row 3"),
     ("t.csv", "text,label\nhi, there,a\n", "row 2: There are more cells"),
     ("t.csv", "text,label,\nhi, there,a\n", "row 2: There are more cells"),
     ("t.csv", 'text,label\nok,a\n"hi,a\nbye,b\n', "row 3: A cell has a stray quotation"),
-    ("t.csv", 'text,label\nhi,"Returns, refunds"\n', "row 2: .* could be one label or 2"),
+    ("t.csv", 'text,label\nhi,"Returns, Fees"\nho,Fees', "row 2: .* could be one label or 2"),
     ("t.csv", "text,intent,category\nhi,a,b\n", "row 1: .*'intent', 'category'.*label_column"),
-    ("t.csv", "text,text,label\nhi,ho,b\n", "row 1: 2 columns are named 'text'"),
-    ("t.csv", "hi,a\nbye,b\n", "row 1: There is no query column"),
-    ("t.csv", "text,label\n" + "x" * 100_001 + ",a", "row 2: The query has 100,001"),
+    ("t.csv", "text,text,label\nhi,ho,b\n", "row 1: Could not find the query column"),
+    ("t.csv", "hi,a\nbye,b\n", "row 1: .*add a header row"),
+    ("t.tsv", "hi you\ta\nquestion\tb\nbye\ta\n", "row 1: This file has no header row"),
+    ("t.json", '{\n"tickets": [\n{"text": "hi"}]}', "one object with the keys ..tickets"),
+    ("t.json", '{"billing": ["hi"]}', "one object with the keys ..billing"),
+    ("t.json", '[["hi", "a"]]', "item 1: This JSON is not an object"),
+    ("t.json", '{"intents": [{"name": "a"}]}', "intent 1: Each intent needs"),
+    ("t.json", '[\n{"text": "hi"},\n{"text" 1}]', "line 3: This is not JSON"),
+    ("t.yml", "intents: [a]", "must be Rasa's nlu.yml"),
+    ("t.yml", "nlu: [", "not YAML"),
     ("t.csv", "text,label\n", "no queries"),
     ("t.csv", b"text,label\n" + b"hi,a\n" * 5000 + b"caf\xe9,a", "line 5002: This is not utf-8"),
     ("t.jsonl", '{"text": "hi", "label": "a"}\n{"text": "cut', "line 2: This is not JSON"),
-    ("t.jsonl", '{"text": "hi", "label": "a"}\n{"text": "ho"}', "line 2: There is no label"),
     ("t.jsonl", '{"text": ["hi"], "label": "a"}', "line 1: The query must be a string"),
     ("t.jsonl", '{"text": "hi", "label": {"a": 1}}', "line 1: The label .* is not a name"),
-    ("t.jsonl", '"hi"', "line 1: Each row must be an object"),
+    ("t.jsonl", '"hi"', "line 1: This JSON is not an object"),
     ("t.xlsx", "text,label", "damaged"),
     ("t.xls", "", "Save it as CSV"),
 ]
@@ -133,6 +139,131 @@ REFUSED = [
 def test_an_unusable_row_is_named_with_its_file(tmp_path, name, text, message):
     with pytest.raises(InputError, match=f"{name}.*{message}"):
         read_queries(write(tmp_path, name, text))
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Id,Subject,Description,Group,Status",  # Zendesk, Freshdesk
+        "Number,Short description,Description,Assignment group,Category",  # ServiceNow
+        "Issue key,Summary,Description,Component/s,Labels",  # Jira
+        "number,title,body,Area,state",  # GitHub
+    ],
+)
+def test_a_usual_export_needs_no_option_and_its_subject_is_read(tmp_path, header):
+    rows = "7,Refund,Twice!,Money,x\n8,Crash,,Tech,x\n9,It froze,It froze today,Tech,x"
+    path = write(tmp_path, "t.csv", f"{header}\n{rows}")
+    data = read_queries(path)
+    assert list(data["query"]) == ["Refund\n\nTwice!", "Crash", "It froze today"]
+    assert list(data["routes"]) == [["Money"], ["Tech"], ["Tech"]]
+    assert list(stream_queries(path)) == [list(data["query"])]
+    first, _, body, *_ = header.split(",")
+    assert read_queries(path, query_column=[body, first])["query"][0] == "Twice!\n\n7"
+    assert read_queries(path, query_column=first)["query"][0] == "7"
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+@pytest.mark.parametrize("first", ["Ticket", ""])
+def test_data_is_never_the_header_and_the_error_gives_flags_that_work(tmp_path, first, gap):
+    rows = [f"{n},Web,my parcel {n} is late,{'Question' if n % 2 else 'Task'}" for n in range(6)]
+    path = write(tmp_path, "t.csv", gap.join([f"{first},Via,Customer's text,Kind of work", *rows]))
+    with pytest.raises(InputError, match=r"row 1: .*'Via'") as raised:
+        read_queries(path)
+    flags = shlex.split(str(raised.value).split("likely: ")[1])
+    assert flags == ["--query-column", "Customer's text", "--label-column", "Kind of work"]
+    assert len(read_queries(path, query_column=flags[1], label_column=flags[3])) == 6
+    with pytest.raises(InputError, match=r"row 1: .*likely: --query-column 'Customer.*text'$"):
+        list(stream_queries(path))
+
+
+def test_unusable_rows_are_counted_and_the_rest_keep_their_numbers(tmp_path):
+    text = f'text,label\n"two\nlines",a\n,a\n\nhi,\n{"x" * 200_000},a\n,b\nbye,b\n'
+    with pytest.warns(UserWarning) as said:
+        data = read_queries(write(tmp_path, "t.csv", text), numbered=True)
+    assert data["query"].to_dict() == {2: "two\nlines", 8: "bye"}
+    assert [str(warning.message).split("t.csv: ")[1] for warning in said] == [
+        "4 of 6 rows are left out: 2 with no text (first at row 3), 1 with no label "
+        "(first at row 5), 1 over 100,000 characters (first at row 6)."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cells", "last"),
+    [
+        (["Fees", "Loans, leases, or hire"], ["Loans, leases, or hire"]),
+        (["Loans", "Loans, leases, or hire"], ["Loans, leases, or hire"]),
+        (["Fees", "Loans", "Loans, Fees"], ["Loans", "Fees"]),
+        (["Fees", "Loans", "Loans, Fees", "Fees, Late post"], ["Fees", "Late post"]),
+    ],
+)
+def test_the_file_shows_whether_a_comma_parts_labels(tmp_path, cells, last):
+    path = write(tmp_path, "t.csv", delimited(rows=[["hi", cell] for cell in cells]))
+    assert read_queries(path)["routes"].iloc[-1] == last
+
+
+def test_jira_repeats_its_label_column_and_github_lists_objects(tmp_path):
+    path = write(tmp_path, "t.csv", "Summary,Labels,Labels\nhi,a,b\nho,a,\n")
+    assert list(read_queries(path)["routes"]) == [["a", "b"], ["a"]]
+    issues = [{"title": "hi", "body": None, "labels": names} for names in ([{"name": "a"}], [])]
+    with pytest.warns(UserWarning, match="1 with no label"):
+        data = read_queries(write(tmp_path, "t.json", json.dumps(issues)))
+    assert data.to_dict("list") == {"query": ["hi"], "routes": [["a"]]}
+
+
+@pytest.mark.parametrize("line", ["{0}\t{1}\n", "{1}\t{0}\n"])
+def test_stray_quotation_marks_in_a_tsv_file_merge_no_rows(tmp_path, line):
+    texts = [
+        '"it broke',
+        "no quote",
+        'my monitor is 27"',
+        '"Hello" it says',
+        '"never closed',
+        "end",
+    ]
+    rows = [("text", "label"), *((text, "a") for text in texts)]
+    path = write(tmp_path, "t.tsv", "".join(line.format(*row) for row in rows))
+    assert list(read_queries(path)["query"]) == texts
+
+
+def test_a_quoted_stack_trace_in_a_tsv_file_is_one_cell(tmp_path):
+    path = write(tmp_path, "t.tsv", 'label\ttext\na\t"Error:\n\tat main"\n')
+    assert list(read_queries(path)["query"]) == ["Error:\n\tat main"]
+
+
+RASA = """version: "3.1"
+nlu:
+- intent: no
+  examples: |
+    - not to [Paris](city)
+    - [two]{"entity": "count", "value": "2"} or [3][{"entity": "a"}, {"entity": "b"}]
+- synonym: city
+  examples: |
+    - town
+- intent: greet
+  examples:
+  - text: |
+      hi [sic]
+    metadata: {mood: good}
+"""
+INTENTS = [
+    {"tag": "no", "patterns": ["not to Paris", "two or 3"], "responses": ["Fine."]},
+    {"tag": "greet", "patterns": ["hi [sic]"]},
+    {"tag": "fallback", "patterns": []},
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("nlu.yml", RASA),
+        *(("t.json", json.dumps({"intents": INTENTS}, indent=n)) for n in (None, 1)),
+    ],
+)
+def test_the_intents_of_chatbot_tools(tmp_path, name, text):
+    assert read_queries(write(tmp_path, name, text)).to_dict("list") == {
+        "query": ["not to Paris", "two or 3", "hi [sic]"],
+        "routes": [["no"], ["no"], ["greet"]],
+    }
 
 
 def test_named_columns_and_encoding_and_the_other_columns(tmp_path):
@@ -171,6 +302,8 @@ def test_json_numbers_empty_lists_and_cut_emoji(tmp_path):
     st.sampled_from(",;\t"),
 )
 def test_whatever_pandas_writes_comes_back(tmp_path_factory, queries, delimiter):
+    # Such a cell can be the very same text as two rows with stray quotation marks.
+    assume(delimiter != "\t" or not any("\n" in q and q.count("\t") > 1 for q in queries))
     path = tmp_path_factory.getbasetemp() / "any.csv"
     pd.DataFrame({"text": queries, "label": "a"}).to_csv(path, sep=delimiter)
     assert list(read_queries(path)["query"]) == queries

@@ -87,7 +87,12 @@ def _training_options(command: ArgumentParser) -> None:
 
 def _reading_options(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("--query-column", metavar="NAME", help="the column of queries, if its name is unusual")
+    add(
+        "--query-column",
+        action="append",
+        metavar="NAME",
+        help="the column of queries, if its name is unusual; repeat it to join several",
+    )
     add("--encoding", default="utf-8", help="the file's text encoding (default: %(default)s)")
 
 

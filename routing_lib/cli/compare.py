@@ -107,7 +107,9 @@ def _advice(result: Comparison, winner: str, options: Namespace) -> list[str]:
 
 def _train_command(winner: str, options: Namespace) -> str:
     words = ["routing-lib", "train", options.file, "-o", "model", "--router", winner]
-    for name in ("routes", "default", "query_column", "label_column", "encoding"):
+    for column in options.query_column or []:
+        words += ["--query-column", column]
+    for name in ("routes", "default", "label_column", "encoding"):
         if (value := getattr(options, name)) not in (None, "utf-8"):
             words += [f"--{name.replace('_', '-')}", value]
     return shlex.join(words)
