@@ -21,6 +21,10 @@ class InputTypeError(InputError, TypeError):
     """An input of the wrong type, such as a query that is not a string."""
 
 
+class MissingModelError(InputError):
+    """A saved router has an LLM stage, and `load_router` was given no chat model."""
+
+
 class NoRouteError(RoutingError):
     """No route fits the query, and the router has no default route."""
 

@@ -142,7 +142,7 @@ class Router(ABC):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write this router to one file, which `load_router` reads."""
-        from routing_lib.storage import save_router
+        from routing_lib.archive import save_router
 
         save_router(self, path)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from fake_provider import FakeProvider
 
 from routing_lib import HybridRouter, KeywordRouter, LLMRouter, Route, RouteTable, Rule, TfidfRouter
-from routing_lib.storage import FORMAT
+from routing_lib.archive import FORMAT
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TABLE = RouteTable(

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from saved_routers import FIXTURES, PREDICATES, ROWS, TABLE, routers
 
 from routing_lib import InputError, KeywordRouter, Rule, load_router
-from routing_lib.storage import FORMAT
+from routing_lib.archive import FORMAT
 
 WORDS = sorted({word for query in ROWS for word in query.split()} | {"and", ".", "ISBN 12"})
 QUERIES = st.text() | st.lists(st.sampled_from(WORDS) | st.text(max_size=4)).map(" ".join)
@@ -131,6 +131,18 @@ def test_a_newer_file_says_so(saved, tmp_path):
     newer = json.dumps({"format": FORMAT + 1, "unknown": {"$array": "gone.npy"}})
     path = rewritten(saved["keyword"][1], tmp_path / "newer", lambda *_: newer)
     with pytest.raises(InputError, match=f"format {FORMAT + 1}.*Upgrade"):
+        load_router(path)
+
+
+def test_a_file_that_inflates_is_refused_before_it_is_unpacked(saved, tmp_path, monkeypatch):
+    with zipfile.ZipFile(saved["keyword"][1]) as old:
+        document = old.read("router.json") + b" " * 100_000
+    with zipfile.ZipFile(path := tmp_path / "packed", "w", zipfile.ZIP_DEFLATED) as new:
+        new.writestr("router.json", document)
+    assert load_router(path, predicates=PREDICATES).table == TABLE
+    monkeypatch.setattr("routing_lib.archive.MAX_INFLATION", 50_000)
+    monkeypatch.delattr(zipfile.ZipFile, "open")
+    with pytest.raises(InputError, match="would unpack to"):
         load_router(path)
 
 

@@ -7,7 +7,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from routing_lib.decision import Decision
-from routing_lib.errors import InputError, NoRouteError
+from routing_lib.errors import InputError, MissingModelError, NoRouteError
 from routing_lib.router import Router
 from routing_lib.storage import load_router
 
@@ -44,12 +44,10 @@ def run(options: Namespace) -> str | None:
 def _load(path: str) -> Router:
     try:
         return load_router(path)
-    except InputError as error:
-        if "model=" not in str(error):
-            raise
-    from routing_lib.llm import chat_model  # slow, so only for a router that asks for a model
+    except MissingModelError:
+        from routing_lib.llm import chat_model  # slow, so only for a router that asks for a model
 
-    return load_router(path, model=chat_model())
+        return load_router(path, model=chat_model())
 
 
 def _classify_file(router: Router, options: Namespace) -> str | None:

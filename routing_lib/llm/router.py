@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from routing_lib.checks import Context, Labels, check_queries, check_rows
 from routing_lib.decision import Decision
-from routing_lib.errors import InputError, InputTypeError, RoutingError
+from routing_lib.errors import InputError, InputTypeError, MissingModelError, RoutingError
 from routing_lib.llm.calls import RECORDED_SECONDS, Caller
 from routing_lib.llm.examples import Example, as_shown, choose_examples
 from routing_lib.llm.logprobs import weigh
@@ -148,7 +148,9 @@ class LLMRouter(Router):
         predicates: object = None,
     ) -> Self:
         if model is None:
-            raise InputError("A saved LLM router needs its model: load_router(path, model=...).")
+            raise MissingModelError(
+                "A saved LLM router needs its model: load_router(path, model=...)."
+            )
         router = cls(
             table,
             model,
