@@ -42,8 +42,8 @@ SIGNATURES = [
     "{query}\n\nGet Outlook for Android",
 ]
 FOOTERS = [
-    "{query}\n\nCONFIDENTIALITY NOTICE: This message is intended only for the person to whom it is\n"
-    "addressed. If you are not the intended recipient, delete it and notify the sender.",
+    "{query}\n\nCONFIDENTIALITY NOTICE: This message is intended only for the person to whom it"
+    " is\naddressed. If you are not the intended recipient, delete it and notify the sender.",
     "{query}\n\nExample Ltd is registered in England and Wales, company number 01234567. "
     "Registered office: 1 High Street, Leeds.",
     "{query}\n\nPlease consider the environment before printing this email.",

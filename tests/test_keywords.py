@@ -36,6 +36,8 @@ CASES = [
     ("IT", ["ask IT"], ["its light"]),
     ("PC", ["two PCs"], []),
     # phrases
+    ("email", ["Change my e-mail", "E-Mails"], ["the mail"]),
+    ("e-mail", ["my email"], []),
     ("won't work", ["The export won’t work", "wont work"], ["won't it work"]),
     ("not working", ["Sync is not\n  working", "not\u00a0working"], ["Maybe not. Working now"]),
     ("log in", ["I logged in", "the log-in page"], ["the log is in", "a log - in red"]),

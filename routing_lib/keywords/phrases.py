@@ -32,10 +32,13 @@ _TOKEN = regex.compile(_token_pattern(_LETTER, rf"| [{_BY_CHARACTER}] \p{{M}}*")
 _ASCII_TOKEN = re.compile(_token_pattern("[a-z0-9]"), re.ASCII)  # the same tokens, sooner
 # Soft hyphens, joiners, emoji styles and skin tones, and signs that would fold into letters.
 _IGNORED = regex.compile(r"[[\p{Cf}\p{Variation_Selector}\p{Emoji_Modifier}™℠]--\u200b]", regex.V1)
+_ELECTRONIC = re.compile(r"\be-(?=[a-z])", re.IGNORECASE)  # "e-mail" is "email"
 
 
 def tokenize(text: str) -> list[str]:
     """Folded words and symbols; in a script without spaces, characters."""
+    if "e-" in text or "E-" in text:
+        text = _ELECTRONIC.sub("e", text)
     if text.isascii():
         tokens = _ASCII_TOKEN.findall(fold(text))
     else:

@@ -11,6 +11,7 @@ from routing_lib.decision import Decision
 from routing_lib.errors import InputError, InputTypeError
 from routing_lib.keywords.phrases import PhraseFinder, tokenize
 from routing_lib.keywords.rules import Predicate, Rule
+from routing_lib.request import request_text
 from routing_lib.router import Router
 from routing_lib.routes import Routes, RouteTable
 from routing_lib.text import fold
@@ -20,7 +21,7 @@ PATTERN_SECONDS = 0.25
 
 
 class KeywordRouter(Router):
-    """Returns every route whose `keywords` or `patterns` occur in the query.
+    """Returns every route whose `keywords` or `patterns` occur in the query's `request_text`.
 
     The route with the most hits is first; a tie goes to the one mentioned first. `rules` are tried
     before any of that, in order, and the first that applies decides alone.
@@ -52,11 +53,12 @@ class KeywordRouter(Router):
                 return Decision(
                     [route], scores={route: 1.0}, stage="rule", evidence={route: [rule.name]}
                 )
-        hits = [self._keywords[number] for number in self._finder.find(query)]
+        hits = [self._keywords[number] for number in self._finder.find(request_text(query))]
+        linked = request_text(query, keep_links=True) if self._patterns else ""
         error = None
         for route, pattern in self._patterns:
             try:
-                if found := _search(pattern, query):
+                if found := _search(pattern, linked):
                     hits.append((route, found[0]))
             except TimeoutError:
                 error = f"The pattern {pattern.pattern!r} of route {route!r} took too long."

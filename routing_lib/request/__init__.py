@@ -7,19 +7,25 @@ def request_text(message: str, *, keep_links: bool = False) -> str:
     Forwarded messages, postscripts, pasted errors and code stay, and so does anything in doubt.
     An automatic reply asks for nothing, and gives "".
     """
-    # One plain sentence has nothing to remove. Each `in` is ten times as quick as a pattern.
+    # Most queries have nothing to remove, and must cost next to nothing. A search for one
+    # character is far quicker than a pattern, so each longer search waits for one.
     if not (
         "\n" in message
-        or "<" in message
-        or "&" in message
-        or "@" in message
-        or "/" in message
-        or ":" in message
-        or "|" in message
         or "\r" in message
-        or ("." in message and "." in message[:-1])
-        or ("?" in message and "? " in message)
-        or ("!" in message and "! " in message)
+        or "<" in message
+        or "@" in message
+        or "|" in message
+        or (";" in message and "&" in message)
+        or (":" in message and (": " in message or ":/" in message))
+        or ("." in message and ("/" in message or "www." in message))
+        or (
+            (
+                ("." in message and ". " in message)
+                or ("?" in message and "? " in message)
+                or ("!" in message and "! " in message)
+            )
+            and message[-1] != "?"  # no signature, footer or notice ends with a question
+        )
         or ("-" in message and "--" in message)
         or ("," in message and ("egards," in message or "hanks," in message))
         or ("S" in message and "Sent " in message)

@@ -1,16 +1,19 @@
 """Telling what the sender wrote or forwarded from the earlier messages that they quote."""
 
 import re
+from itertools import takewhile
 
+from routing_lib.request.letters import is_empty_letter
 from routing_lib.request.markup import ADDRESS
 
 MAX_FORWARDS = 5
 """How many forwards within forwards are opened. Deeper ones stay whole."""
 
+_HEADER_LINES = 12
 _TIME = r"\d[:.h]\d\d\b"
 _WROTE = re.compile(
-    r"\b(?:wrote|writes|schrieb|a écrit|escribió|ha scritto|escreveu|schreef|skrev|kirjoitti"
-    r"|napisał|napsal|yazdı|пишет|написал|писал)|写道|寫道|작성|書きました",
+    r"^Quoting |\b(?:wrote|writes|schrieb|a écrit|escribió|ha scritto|escreveu|schreef|skrev"
+    r"|kirjoitti|napisał|napsal|yazdı|пишет|написал|писал)|写道|寫道|작성|書きました",
     re.IGNORECASE,
 )
 _STAMP = re.compile(rf"{_TIME}|{ADDRESS}")
@@ -47,8 +50,9 @@ _POINTS_AT_QUOTE = re.compile(
 _PASTED = re.compile(r"error|exception|fail|warning|denied|[\0=\\{_]|\w\(", re.IGNORECASE)
 # Where a quote starts in a message whose line breaks were lost.
 _RUN_ON = re.compile(
-    rf"(?<!>) (?={_OPENS_WITH_DATE}(?=[^\n]{{0,120}}?(?:{_TIME}|@))[^\n]{{0,160}}?(?:wrote|écrit |bió|>):)"
-    rf"| (?=-----+ ?(?:Original|Forwarded))|(?<=essage-----) |(?<=wrote:) "
+    rf"(?<!>) (?={_OPENS_WITH_DATE}(?=[^\n]{{0,120}}?(?:{_TIME}|@))"
+    r"[^\n]{0,160}?(?:wrote|écrit |bió|>):)"
+    r"| (?=-----+ ?(?:Original|Forwarded))|(?<=essage-----) |(?<=wrote:) "
 )
 _RUN_ON_HEADERS = re.compile(r"From: [^\n]{1,100}? (?:Sent|Date): [^\n]{1,200}? Subject: ")
 
@@ -64,7 +68,7 @@ def own_parts(text: str, forwards: int = MAX_FORWARDS) -> list[str]:
     own, earlier, forwarded = _split(text.split("\n"))
     written = "\n".join(own).strip()
     # Outlook marks a forward just as it marks a reply, so only the sender's note tells them apart.
-    if earlier and (forwarded or not written or _HANDS_ON.search(written)):
+    if earlier and (forwarded or is_empty_letter(written) or _HANDS_ON.search(written)):
         return [written, *own_parts(_opened(earlier), forwards - 1)]
     return [written]
 
@@ -81,7 +85,7 @@ def _split(lines: list[str]) -> tuple[list[str], list[str], bool]:
             return own, lines[at + 1 :], True
         if _ORIGINAL.match(line):
             return own, lines[at + 1 :], False
-        if _header_count(bare[at : at + 8]):
+        if _header_count(bare[at : at + _HEADER_LINES]):
             return own, lines[at:], False
         if size := _attribution_size(bare[at : at + 2]):
             start = _skip(bare, at + size, ("",))
@@ -93,10 +97,14 @@ def _split(lines: list[str]) -> tuple[list[str], list[str], bool]:
                 continue
             if _STAMP.search(" ".join(bare[at : at + size])):
                 return own, lines[start:], False
-        end = _skip(bare, at, ("", ">")) if line.startswith(">") else at + 1
-        if end == len(lines) and line.startswith(">") and _is_history(own, lines[at:]):
-            return own, earlier + lines[at:], False
-        own += lines[at:end]
+        quoted = line.startswith(">")
+        end = _skip(bare, at, ("", ">")) if quoted else at + 1
+        # A reply may answer an earlier message point by point, between its lines.
+        between = earlier and quoted and not _PASTED.search("\n".join(lines[at:end]))
+        if between or (quoted and end == len(lines) and _is_history(own, lines[at:])):
+            earlier += lines[at:end]
+        else:
+            own += lines[at:end]
         at = end
     return own, earlier, False
 
@@ -111,10 +119,10 @@ def _attribution_size(lines: list[str]) -> int:
     """How many lines "On Tuesday, Ann wrote:" takes here, in any language."""
     size = 2 if len(lines[0]) < 200 and _WRAPPED.match(lines[0]) else 1
     line = " ".join(lines[:size]).strip()
-    if len(line) > 250 or not line.endswith((":", "：")):
+    if len(line) > 250 or not line.endswith((":", "：", "wrote ----")):
         return 0
     # "I was charged twice. Your agent wrote:" is the sender's own line.
-    if re.search(r"\b(?:I|[Mm]y|me|[Ww]e|[Yy]our?)\b(?![.@])|\?", line):
+    if re.search(r"\b(?:I|[Mm]y|me|[Ww]e|your?|the)\b(?![.@])|\?|^Your?\b", line):
         return 0
     if _WROTE.search(line) and (len(line.split()) <= 5 or re.search(r"[\d@]", line)):
         return size
@@ -125,11 +133,11 @@ def _header_count(lines: list[str]) -> int:
     """How many lines of mail headers start here. A form's fields are not headers."""
     if not _SENDER.match(lines[0]):
         return 0
-    count = next((n for n, line in enumerate(lines) if not _HEADER.match(line)), len(lines))
-    block = lines[:count]
+    lines = list(takewhile(lambda line: not line or _HEADER.match(line), lines))
+    block = list(filter(None, lines))
     subject = any(_SUBJECT_LABEL.match(line.lstrip("*")) for line in block)
     stamped = re.search(ADDRESS, lines[0]) and re.search(_TIME, " ".join(block))
-    return count if count >= 3 and (subject or stamped) else 0
+    return len(lines) if len(block) >= 3 and (subject or stamped) else 0
 
 
 def _is_history(own: list[str], quote: list[str]) -> bool:
@@ -137,6 +145,7 @@ def _is_history(own: list[str], quote: list[str]) -> bool:
     return (
         bool(own)
         and not own[-1].strip()
+        and max(map(len, quote)) < 200  # a longer line may run on into the sender's own words
         and not _POINTS_AT_QUOTE.search("\n".join(own))
         and not _PASTED.search("\n".join(quote))
     )
@@ -147,7 +156,7 @@ def _opened(lines: list[str]) -> str:
     lines = "\n".join(lines).strip().split("\n")
     if lines[0].startswith(">"):
         lines = "\n".join(re.sub("^> ?", "", line) for line in lines).strip().split("\n")
-    count = _header_count([line.strip() for line in lines[:8]])
+    count = _header_count([line.strip() for line in lines[:_HEADER_LINES]])
     routing = re.compile(rf"{_SENDER.pattern}|\**(?:To|Cc|Sent|Date|An|Reply-To) ?:")
     kept = [
         line.strip("* ")

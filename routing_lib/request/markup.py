@@ -4,14 +4,15 @@ import html
 import re
 
 ADDRESS = r"(?<![A-Za-z0-9_.+%-])[A-Za-z0-9_.+%-]++@(?:[A-Za-z0-9-]++\.){1,8}[A-Za-z]{2,24}"
-LINK = r"""(?: (?i: https?:// | ftp:// | \bwww\. | \bmailto: | \[cid: )
+LINK = r"""(?: (?i: https?:// | ftp:// | \bwww\. | \bmailto: | \bcid: )
              | (?<![\w.@/-]) (?:[a-z0-9-]++\.){1,5} (?:com|org|net|io|co|uk|de|fr|ly|gov|edu) / )
            [!#-;=?-~]* [\w/=\#&%-]"""
 # Without its address, "You can reach me at" would be left to read as a request.
-_LEAD_IN = r"""(?<=[.?!\s]\s) (?:You\ can\ |Please\ )? (?i:reach|contact|e-?mail|reply\ to|write\ to)
-               \ me\ (?:at|on|via):?\ """
+_LEAD_IN = r"""(?<=[.?!\s]\s) (?:You\ can\ |Please\ )?
+               (?i:reach|contact|e-?mail|reply\ to|write\ to)\ me\ (?:at|on|via):?\ """
 _LINK_OR_ADDRESS = re.compile(
-    rf"{_LEAD_IN} {ADDRESS} \.? | [ ]? (?: ([<(\[]) | ) (?: {LINK} | {ADDRESS} ) (?(1) /? [>)\]] )",
+    rf"""{_LEAD_IN} {ADDRESS} \.?
+       | [ ]? ([<(\[])? (?: {LINK} | {ADDRESS} ) (?(1) [/.?]? [>)\]] )""",
     re.VERBOSE | re.ASCII,
 )
 
@@ -32,6 +33,7 @@ _TAG = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _SURELY_HTML = re.compile(r"</\w|<(?:br|hr|p|div|img|html|body)\b|<!--", re.IGNORECASE)
+_TARGET = re.compile(r"""href=["']?(https?://[^\s"'>]+)""", re.IGNORECASE)
 _ENTITY = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
 
 
@@ -51,6 +53,7 @@ def _render(text: str) -> str:
     pieces: list[str] = []
     position = quotes = 0
     hidden, shown = "", 0
+    target = None
 
     def end_line() -> bool:
         line = "".join(pieces).strip()
@@ -62,11 +65,15 @@ def _render(text: str) -> str:
     for tag in _TAG.finditer(text):
         pieces.append(text[position : tag.start()])
         position, closing, name = tag.end(), bool(tag[1]), (tag[2] or "").lower()
-        if name in _HIDDEN and not closing and not hidden:
+        # "The <script> tag breaks" is a sentence about a tag.
+        if name in _HIDDEN and not (closing or hidden or pieces[-1].rpartition("\n")[2].strip()):
             hidden, shown = name, len(pieces)
         elif closing and name == hidden:
             del pieces[shown:]
             hidden = ""
+        elif name == "a":  # as mail clients write it in plain text: "the form <https://…>"
+            pieces.append(f" <{target[1]}>" if target else "")
+            target = _TARGET.search(tag[0])
         elif name in ("td", "th"):
             pieces.append(" ")
         elif name in _BLOCKS:
