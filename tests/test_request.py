@@ -149,6 +149,7 @@ HEADERS = "From: Ann <a@example.com>\nSent: 3 March 2026 10:02\nSubject: Help\n\
         ("Ann wrote:\n> Which order?\nA-1234\n> What is wrong?\nCracked", "A-1234\nCracked"),
         ("It broke.\n\nBest,\nAnn\n\nThe app crashes too", "It broke.\n\nThe app crashes too"),
         ("Hub\n\nDo not click links. Parcel missing. This email is confidential.", "missing."),
+        ("Slow: https://example.com/src/System.Net.Http/login?a=1", "Slow: System.Net.Http"),
         ("Is the <script> tag slow? See </script>", "tag slow? See"),
     ],
 )

@@ -15,6 +15,8 @@ _LINK_OR_ADDRESS = re.compile(
        | [ ]? ([<(\[])? (?: {LINK} | {ADDRESS} ) (?(1) [/.?]? [>)\]] )""",
     re.VERBOSE | re.ASCII,
 )
+# A link to System.Net.Http's source or tests says what a bug report is about.
+_CODE_NAME = re.compile(r"(?:(?<=/)|(?<=%2F))[A-Z][A-Za-z]++(?:\.[A-Z][A-Za-z\d]++)++")
 
 _BLOCKS = {
     *("address", "article", "blockquote", "body", "br", "center", "dd", "div", "dl", "dt"),
@@ -38,7 +40,11 @@ _ENTITY = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
 
 
 def without_links(text: str) -> str:
-    return _LINK_OR_ADDRESS.sub("", text) if "/" in text or "@" in text or "ww." in text else text
+    if "/" not in text and "@" not in text and "ww." not in text:
+        return text
+    return _LINK_OR_ADDRESS.sub(
+        lambda link: "".join(f" {name}" for name in _CODE_NAME.findall(link[0])), text
+    )
 
 
 def without_html(text: str) -> str:
