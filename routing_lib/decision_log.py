@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+import re
+import warnings
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -23,6 +25,8 @@ FROM_CONTEXT = ("rule", "follow_up")
 """The stages that decide from the context and not from the text. In a hybrid they are final."""
 
 _MEASURES = ["confidence", "seconds", "llm_calls", "input_tokens", "output_tokens", "cost"]
+_LOCK_SECONDS = 10
+_LINE_START = re.compile(rb'(?={"format":)')  # inside a JSON string, the quotes would be escaped
 
 
 class DecisionLog:
@@ -41,7 +45,7 @@ class DecisionLog:
         line = {"routes": decision.routes, "outcome": decision.outcome, "stage": decision.stage}
         measures = {name: getattr(decision, name) for name in _MEASURES}
         error = decision.error if self.log_text or not decision.error else "not logged"
-        self._append(query, {**line, **measures, "error": error})
+        self._append(query, {**line, **measures, "error": error, "costly": bool(decision.costly)})
 
     def correct(self, query: str, routes: str | Iterable[str]) -> None:
         """Record the routes that a person chose. They outrank any decision on the same text."""
@@ -53,11 +57,17 @@ class DecisionLog:
         return read_log(self.path)
 
     def labelled(self) -> pd.DataFrame:
-        """Rows to fit on: for each query, its last correction or else its last sure decision.
+        """Rows to fit on: each query's last correction, or else a costly stage's last answer.
 
-        What was decided from the context is left out, since the text does not bear it out.
+        A local router's answers are left out, because it learns nothing from its own guesses.
         """
         return labelled_rows(self.read(), self.path)
+
+    def inbox(self) -> list[str]:
+        """The queries that `labelled` leaves out, each once: an inbox for `teach`."""
+        lines = self.read()
+        queries = lines["query"].dropna().drop_duplicates()
+        return queries[~queries.isin(labelled_rows(lines, self.path)["query"])].tolist()
 
     def summary(self, every: str = "D") -> pd.DataFrame:
         """For each period (a pandas frequency): counts by route and by stage, and the totals.
@@ -99,41 +109,55 @@ class DecisionLog:
         self._write(json.dumps(head | text | fields, default=float).encode() + b"\n")
 
     def _write(self, data: bytes) -> None:
-        # One write in append mode keeps lines whole without a lock. Only the owner may read.
-        with open(self.path, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-            file.write(data)
+        from filelock import FileLock  # slow to import
+
+        # On Windows, appends from several processes can overwrite each other.
+        with (
+            FileLock(f"{self.path}.lock", timeout=_LOCK_SECONDS, poll_interval=0.002),
+            open(self.path, "a+b", opener=lambda path, flags: os.open(path, flags, 0o600)) as file,
+        ):
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+            is_torn = file.read(1) not in (b"", b"\n")
+            file.write(b"\n" * is_torn + data)
 
 
 def read_log(path: Path) -> pd.DataFrame:
     """Every line of a log, which need not be writable."""
     import pandas as pd
 
-    columns = ["time", "query", "routes", "outcome", "stage", *_MEASURES, "error"]
-    lines = pd.DataFrame(_lines(path), columns=columns)
+    columns = ["time", "query", "routes", "outcome", "stage", *_MEASURES, "error", "costly"]
+    lines = pd.DataFrame(list(_lines(path)), columns=columns)
     lines["time"] = pd.to_datetime(lines["time"], utc=True)
-    return lines.astype(dict.fromkeys(_MEASURES, float))
+    return lines.astype(dict.fromkeys(_MEASURES, float) | {"costly": bool})
 
 
 def labelled_rows(lines: pd.DataFrame, path: Path) -> pd.DataFrame:
     if len(lines) and lines["query"].isna().all():
         raise InputError(f"{path} holds no queries: log them with log_text=True.")
-    sure = lines["outcome"].isin(["matched", "out_of_scope", "corrected"])
-    rows = lines[sure & lines["query"].notna() & ~lines["stage"].isin(FROM_CONTEXT)]
+    answered = lines["costly"] & lines["outcome"].isin(["matched", "out_of_scope"])
+    rows = lines[(answered | (lines["outcome"] == "corrected")) & lines["query"].notna()]
     rows = rows.sort_values("stage", key=lambda stage: stage == PERSON, kind="stable")
     rows = rows.drop_duplicates("query", keep="last").sort_index()
     return rows[["query", "routes", "stage"]].reset_index(drop=True)
 
 
 def _lines(path: Path) -> Iterator[dict[str, Any]]:
+    torn = []
     with path.open("rb") as file:
         for number, text in enumerate(file, 1):
-            if not text.strip():
-                continue
-            try:
-                line = json.loads(text)
-                newer = line["format"] > FORMAT
-            except (ValueError, KeyError, TypeError) as error:
-                raise InputError(f"{path}, line {number}: not a logged line.") from error
-            if newer:
-                raise InputError(f"{path}, line {number}: needs a newer routing_lib.")
-            yield line
+            # 0.1.0 wrote the next record straight after a torn one, on the same line.
+            for record in filter(bytes.strip, _LINE_START.split(text)):
+                try:
+                    line = json.loads(record)
+                    newer = line["format"] > FORMAT
+                except ValueError:
+                    torn.append(number)
+                    continue
+                except (KeyError, TypeError) as error:
+                    raise InputError(f"{path}, line {number}: not a logged line.") from error
+                if newer:
+                    raise InputError(f"{path}, line {number}: needs a newer routing_lib.")
+                yield {"costly": line.get("stage") == "llm"} | line  # 0.1.0 did not log `costly`
+    if torn:
+        message = f"{path}: skipped {len(torn):,} torn record(s), the first on line {torn[0]}."
+        warnings.warn(message, stacklevel=4)

@@ -97,12 +97,12 @@ def thread(name="one"):
     return {"configurable": {"thread_id": name}}
 
 
-def invoke(graph, *arguments):
-    return graph.invoke(*arguments)
+def invoke(graph, *arguments, **options):
+    return graph.invoke(*arguments, **options)
 
 
-def ainvoke(graph, *arguments):
-    return asyncio.run(graph.ainvoke(*arguments))
+def ainvoke(graph, *arguments, **options):
+    return asyncio.run(graph.ainvoke(*arguments, **options))
 
 
 both_ways = pytest.mark.parametrize("run", [invoke, ainvoke])

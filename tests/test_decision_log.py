@@ -1,8 +1,13 @@
 import json
 import math
+import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from routing_lib import Decision, DecisionLog, InputError, read_queries
 
@@ -32,19 +37,31 @@ def test_any_text_stays_on_its_line_under_concurrent_writes(log):
     assert {line["format"] for line in lines} == {1}
 
 
-def test_labelled_prefers_people_and_skips_guesses_and_rules(log):
+def test_labels_come_from_people_and_costly_stages_and_the_rest_is_an_inbox(log):
     log.correct("a", ["sales"])
-    log.record("a", Decision(["billing"], stage="llm"))
-    log.record("b", Decision(["billing"], stage="llm"))
+    log.record("a", Decision(["billing"], stage="llm", costly=True))
+    log.record("b", Decision(["billing"], stage="vendor", costly=True))
     log.record("b", Decision(["orders"], stage="tfidf"))
-    log.record("c", Decision(["billing"], "unsure"))
-    log.record("d", Decision(["general"], "failed"))
+    log.record("c", Decision(["billing"], "unsure", costly=True))
+    log.record("d", Decision(["general"], "failed", costly=True))
     log.record("e", Decision(["sales"], stage="rule"))
-    log.record("yes please", Decision(["sales"], stage="follow_up"))
+    log.record("f", Decision(["sales"], stage="tfidf"))
+    log.record("f", Decision(["sales"], stage="llm", costly=False))
     assert log.labelled().to_numpy().tolist() == [
         ["a", ["sales"], "person"],
-        ["b", ["orders"], "tfidf"],
+        ["b", ["billing"], "vendor"],
     ]
+    assert log.inbox() == ["c", "d", "e", "f"]
+
+
+def test_a_log_of_0_1_0_is_read_whole_and_can_be_added_to(log):
+    shutil.copy(Path(__file__).parent / "fixtures/format-1/log.jsonl", log.path)
+    old = [json.loads(line) for line in log.path.read_text().splitlines()]
+    log.record("new", Decision(["sales"], stage="tfidf"))
+    assert log.read()["routes"].tolist() == [*(line["routes"] for line in old), ["sales"]]
+    labelled = {line["query"] for line in old if line["stage"] in ("llm", "person")}
+    assert set(log.labelled()["query"]) == labelled
+    assert set(log.inbox()) == {line["query"] for line in old} - labelled | {"new"}
 
 
 def test_summary_counts_routes_stages_and_cost_by_period(log):
@@ -67,17 +84,55 @@ def test_summary_counts_routes_stages_and_cost_by_period(log):
 
 
 def test_an_empty_log_gives_empty_tables(log):
-    assert len(log.read()) == len(log.labelled()) == len(log.summary()) == 0
+    assert len(log.read()) == len(log.labelled()) == len(log.summary()) == len(log.inbox()) == 0
 
 
 @pytest.mark.parametrize(
-    ("line", "message"), [('{"format": 2}', "newer"), ('{"form', "not a logged line")]
+    ("line", "message"), [('{"format": 2}', "newer"), ("[1, 2]", "not a logged line")]
 )
-def test_a_damaged_or_newer_line_is_named(log, line, message):
+def test_a_foreign_or_newer_line_is_named(log, line, message):
     log.correct("a", "sales")
     log.path.write_text(log.path.read_text() + line)
     with pytest.raises(InputError, match=f"line 2: .*{message}"):
         log.read()
+
+
+def test_a_line_torn_at_any_byte_costs_only_itself(log):
+    log.correct('say {"format": 1}', "sales")
+    line = log.path.read_bytes()
+    for cut in range(1, len(line) - 1, 7):
+        log.path.write_bytes(line + line[:cut])
+        log.correct("next", "orders")
+        assert json.loads(log.path.read_bytes().splitlines()[-1])["query"] == "next"
+        with pytest.warns(UserWarning, match="1 torn record.*line 2"):
+            assert log.read()["query"].tolist() == ['say {"format": 1}', "next"]
+
+
+def test_a_record_that_0_1_0_glued_to_a_torn_one_is_recovered(log):
+    log.correct("a", "sales")
+    log.path.write_bytes(log.path.read_bytes()[:30] + log.path.read_bytes())
+    with pytest.warns(UserWarning, match="torn"):
+        assert log.read()["query"].tolist() == ["a"]
+
+
+def test_processes_share_a_log(log):
+    program = """
+import sys
+from routing_lib import DecisionLog
+log = DecisionLog(sys.argv[1], log_text=True)
+for number in range(50):
+    log.correct(f"{sys.argv[2]} {number} " + "x" * 20_000, "sales")
+"""
+    writers = [subprocess.Popen([sys.executable, "-c", program, log.path, name]) for name in "ab"]
+    assert [writer.wait() for writer in writers] == [0, 0]
+    assert log.read()["query"].nunique() == 100
+
+
+def test_nothing_is_written_while_another_writer_holds_the_lock(log, monkeypatch):
+    monkeypatch.setattr("routing_lib.decision_log._LOCK_SECONDS", 0.01)
+    with ThreadPoolExecutor(1) as pool, FileLock(f"{log.path}.lock"), pytest.raises(TimeoutError):
+        pool.submit(log.correct, "a", "sales").result()
+    assert log.path.read_bytes() == b""
 
 
 def test_read_queries_does_not_need_to_write_to_a_log(log, monkeypatch):

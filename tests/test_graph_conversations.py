@@ -2,10 +2,12 @@
 
 import asyncio
 import operator
+import shutil
 import subprocess
 import sys
 import threading
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +21,7 @@ from graph_parts import (
     both_ways,
     broken,
     desk,
+    echo,
     saying,
     thread,
 )
@@ -88,6 +91,12 @@ def test_the_routers_tokens_stay_out_of_astream_events():
 )
 def test_a_lone_answer_streams_once(query, text):
     assert "".join(message.text for message, _ in stream(talkative_desk(), query)) == text
+
+
+@pytest.mark.parametrize("collect", [stream, astream])
+def test_a_merge_is_not_streamed_before_it_is_checked(collect):
+    [(message, _)] = collect(desk(synthesizer=saying("You get $500.")), "billing faq")
+    assert message.text.startswith("Billing: billing got")
 
 
 def test_a_token_arrives_while_its_specialist_is_still_working():
@@ -204,7 +213,7 @@ def test_bad_input_on_a_paused_thread_keeps_the_escalation(graph):
 @both_ways
 @pytest.mark.parametrize("query", ["hmm faq", "boom"])
 def test_with_no_checkpointer_the_default_route_answers_and_says_why(run, query):
-    output = run(desk({"general": lambda _: "Front desk."}), {"query": query})
+    output = run(desk({"general": lambda _: "Front desk."}), {"query": query}, thread())
     assert (output["answer"], output["routes"]) == ("Front desk.", ["general"])
     assert "no checkpointer" in output["escalation"]["why"]
 
@@ -320,6 +329,114 @@ def test_a_new_message_does_not_lose_a_request_that_awaits_approval():
     graph.invoke({"query": "billing"}, thread())
     assert graph.invoke({"query": "faq"}, thread())["__interrupt__"][0].value == "Approve?"
     assert graph.invoke(Command(resume="Approved."), thread())["routes"] == ["billing", "faq"]
+
+
+def approving_desk(calls, **options):
+    specialists = {
+        "billing": lambda handoff: calls.append(handoff.query) or "Refunded.",
+        "faq": lambda _: interrupt("approve?"),
+    }
+    return desk(specialists, **options)
+
+
+@both_ways
+@pytest.mark.parametrize("nested", [False, True])
+def test_messages_during_an_approval_do_not_repeat_a_siblings_work(run, nested):
+    calls = []
+    graph = approving_desk(calls, checkpointer=nested or InMemorySaver())
+    graph = around(graph) if nested else graph
+    for text in ("billing faq", "thanks!", "hello?"):
+        assert "__interrupt__" in run(graph, {"messages": [("user", text)]}, thread())
+    output = run(graph, Command(resume="Approved."), thread())
+    assert (output["answer"], calls) == ("Billing: Refunded.\n\nFaq: Approved.", ["billing faq"])
+    run(graph, {"messages": [("user", "billing")]}, thread())
+    assert calls == ["billing faq", "billing"]
+
+
+def test_a_kept_answer_outlasts_an_escalation_and_gives_way_to_a_new_request():
+    calls = []
+    graph = approving_desk(calls, checkpointer=InMemorySaver())
+    for text in ("billing faq", "more billing", "hmm"):
+        graph.invoke({"query": text}, thread())
+    output = graph.invoke(Command(resume="tech_support"), thread())
+    assert list(output["responses"]) == ["tech_support", "billing"]
+    assert calls == ["billing faq", "billing faq\nmore billing"]
+
+
+def overlap_in_threads(graph, working, release):
+    with ThreadPoolExecutor() as pool:
+        pool.submit(graph.invoke, {"query": "billing"}, thread())
+        assert working.wait(PATIENCE)
+        second = pool.submit(lambda: list(graph.stream({"query": "thanks!"}, thread())))
+        graph.invoke({"query": "faq"}, thread("another customer"))
+        release.set()
+        second.result()
+
+
+def overlap_in_one_loop(graph, working, release):
+    async def converse():
+        first = asyncio.create_task(graph.ainvoke({"query": "billing"}, thread()))
+        assert await asyncio.to_thread(working.wait, PATIENCE)
+        given_up = asyncio.create_task(graph.ainvoke({"query": "never mind"}, thread()))
+        second = asyncio.create_task(graph.ainvoke({"query": "thanks!"}, thread()))
+        await graph.ainvoke({"query": "faq"}, thread("another customer"))
+        given_up.cancel()
+        await graph.ainvoke({"query": "faq"}, thread("another customer"))
+        release.set()
+        await asyncio.gather(first, second)
+
+    asyncio.run(converse())
+
+
+@pytest.mark.parametrize("overlap", [overlap_in_threads, overlap_in_one_loop])
+def test_a_second_message_waits_for_the_first_reply(overlap):
+    working, release = threading.Event(), threading.Event()
+
+    def billing(handoff):
+        working.set()
+        return release.wait(PATIENCE) and echo(handoff)
+
+    graph = desk({"billing": billing}, checkpointer=InMemorySaver())
+    overlap(graph, working, release)
+    texts = [message.text for message in graph.get_state(thread()).values["messages"]]
+    assert texts == ["billing", "billing got billing", "thanks!", "billing got thanks!"]
+
+
+def test_a_caller_can_resume_while_it_is_still_reading_the_stream(graph):
+    answers = [
+        graph.invoke(Command(resume="faq"), thread())["answer"]
+        for update in graph.stream({"query": "hmm"}, thread(), durability="sync")
+        if "__interrupt__" in update
+    ]
+    assert answers == ["faq got hmm"]
+
+
+@pytest.fixture
+def old_threads(tmp_path):
+    path = shutil.copy(Path(__file__).parent / "fixtures/format-1/threads.sqlite", tmp_path)
+    with SqliteSaver.from_conn_string(path) as saver:
+        yield saver
+
+
+def test_threads_of_0_1_0_go_on(old_threads):
+    graph = desk(checkpointer=old_threads)
+    before = graph.get_state(thread("finished")).values
+    output = graph.invoke({"query": "yes please"}, thread("finished"))
+    assert (output["routes"], output["messages"][:-2]) == (before["routes"], before["messages"])
+    [asked] = graph.get_state(thread("waiting")).interrupts
+    output = graph.invoke(Command(resume="faq"), thread("waiting"))
+    assert output["answer"] == f"faq got {asked.value['query']}"
+
+
+@pytest.mark.parametrize("meanwhile", [[], ["thanks!"]])
+def test_an_approval_of_0_1_0_resumes_without_repeating_its_sibling(old_threads, meanwhile):
+    calls = []
+    graph = approving_desk(calls, checkpointer=old_threads)
+    for text in meanwhile:
+        graph.invoke({"query": text}, thread("approval"))
+    output = graph.invoke(Command(resume="Approved."), thread("approval"))
+    assert (set(output["responses"]), calls) == ({"billing", "faq"}, [])
+    assert output["responses"]["faq"] == "Approved."
 
 
 @both_ways

@@ -3,11 +3,15 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from desk import Shop, booking_flow, make_agents
-from graph_parts import NamedRouter, ScriptedModel, calling, thread
+from desk import Shop, booking_flow, make_agents, with_stand_ins
+from desk.agents import NOTHING_DONE
+from desk.trial import run_trial
+from graph_parts import NamedRouter, both_ways, calling, saying, thread
+from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
 from routing_lib import build_graph
+from routing_lib.llm.recording import replaying_model
 
 
 @pytest.fixture
@@ -15,10 +19,17 @@ def shop():
     return Shop()
 
 
-def ask(shop, route, model, customer="ada"):
+def desk_on(shop, model, **options):
     agents = make_agents(model, shop)
-    graph = build_graph(NamedRouter(list(agents)), agents)
-    return graph.invoke({"query": route, "context": {"customer": customer}})
+    return build_graph(NamedRouter(list(agents)), agents, **options)
+
+
+def message(query, customer="ada"):
+    return {"query": query, "context": {"customer": customer}}
+
+
+def ask(shop, query, model, customer="ada"):
+    return desk_on(shop, model).invoke(message(query, customer))
 
 
 def refunds(shop):
@@ -26,56 +37,93 @@ def refunds(shop):
 
 
 @pytest.mark.parametrize(
-    ("route", "model", "expected"),
+    ("query", "model", "expected", "actions"),
     [
-        ("billing", calling("look_up_orders"), "$129.00 charged twice"),
-        ("billing", calling("refund_order", order_number=" a-3391"), "Refunded $129.00"),
-        ("tech_support", calling("search_logs", words='"app" AND (crashing'), "version 4.2"),
-        ("tech_support", calling("search_logs", words="camera wifi"), "The logs show nothing."),
-        ("tech_support", calling("open_ticket", summary="Crash"), "Ticket 1"),
-        ("faq", calling("search_knowledge_base", words="refunds"), "30 days"),
-        ("faq", calling("search_knowledge_base", words="?"), "No article"),
-        ("sales", calling("search_products", words="doorbell"), "$129"),
-        ("account", calling("reset_password"), "reset link"),
-        ("billing", calling("search_logs", words="app"), "not a valid tool"),
-        ("faq", calling("refund_order", order_number="A-3391"), "not a valid tool"),
+        ("billing", calling("list_charges"), "$129.00 twice", []),
+        ("billing", calling("refund"), "refunded $129.00", ["refund A-3391"]),
+        ("orders my Thermostat", calling("track_order"), "due on Friday", []),
+        ("tech_support", calling("check_logs", device="app"), "version 4.2", []),
+        ("tech_support", calling("check_logs", device="doorbell"), "no fault", []),
+        ("tech_support", calling("open_ticket"), "ticket 1", ["ticket"]),
+        ("faq", calling("look_up_policy", topic="refunds"), "30 days", []),
+        ("sales", calling("look_up_price", product="doorbell"), "$129", []),
+        ("account", calling("reset_password"), "reset your password", ["reset"]),
     ],
 )
-def test_each_agent_has_its_own_tools_and_no_others(shop, route, model, expected):
-    assert expected in ask(shop, route, model)["answer"]
+def test_the_answer_is_what_the_tool_did(shop, query, model, expected, actions):
+    assert expected in ask(shop, query, model)["answer"]
+    assert shop.actions() == set(actions)
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "model",
+    [
+        saying("I have refunded $500."),
+        saying('<tool_call>{"name": "refund", "arguments": {}}</tool_call>'),
+        calling("refund"),
+        calling("look_up_policy", topic="unicorns"),
+    ],
+    ids=["a lie", "a call as text", "another route's tool", "a wrong argument"],
+)
+def test_a_models_own_words_never_reach_the_customer(run, shop, model):
+    assert run(desk_on(shop, model), message("faq"))["answer"] == NOTHING_DONE
+    assert shop.actions() == set()
+
+
+def test_two_tools_are_both_reported_and_a_lie_beside_them_is_not_streamed(shop):
+    calls = [{"name": name, "args": {}, "id": name} for name in ("refund", "open_ticket")]
+    graph = desk_on(shop, saying(AIMessage("You get $500.", tool_calls=calls)))
+    stream = graph.stream(message("billing"), stream_mode="messages", subgraphs=True)
+    *earlier, answer = [item.text for _, (item, _) in stream]
+    assert "refunded $129.00" in answer and "ticket 1" in answer
+    assert "500" not in "".join([*earlier, answer])
 
 
 @pytest.mark.parametrize(
-    ("customer", "arguments", "paid"),
+    ("customer", "words", "expected", "paid"),
     [
-        ("ada", {"order_number": "A-3391", "amount": 1e6}, [("A-3391", -12900)]),
-        ("ben", {"order_number": "B-1207"}, [("B-1207", -8900)]),
-        ("ada", {"order_number": "A-3420"}, []),
-        ("ada", {"order_number": "B-1207", "customer": "ben"}, []),
-        ("ada", {"order_number": "' OR 1=1 --"}, []),
-        (None, {"order_number": "A-3391"}, []),
+        ("ada", "I was charged twice", "charged twice", [("A-3391", -12900)]),
+        ("ada", "for a-3391", "refunded", [("A-3391", -12900)]),
+        ("ben", "the camera", "returned", [("B-1207", -8900)]),
+        ("ada", "the thermostat", "No refund is due", []),
+        ("ada", "B-1207", "can't find order B-1207", []),
+        ("' OR 1=1 --", "A-3391", "no orders", []),
+        (None, "A-3391", "sign in", []),
     ],
 )
-def test_a_refund_is_what_is_owed_on_the_customers_own_order(shop, customer, arguments, paid):
-    assert not ask(shop, "billing", calling("refund_order", **arguments), customer)["errors"]
+def test_a_refund_is_what_is_owed_on_the_customers_own_order(shop, customer, words, expected, paid):
+    inventive = calling("refund", order_number="B-1207", customer="ben", amount=1e6)
+    assert expected in ask(shop, f"billing {words}", inventive, customer)["answer"]
     assert refunds(shop) == paid
 
 
-def test_a_retry_after_a_failure_does_not_refund_again(shop):
-    refunding = calling("refund_order", order_number="A-3391")
-    never_stops = ScriptedModel(script=lambda messages: refunding.script(messages[:1]))
-    assert "billing" in ask(shop, "billing", never_stops)["errors"]
-    assert "already refunded" in ask(shop, "billing", refunding)["answer"]
-    assert refunds(shop) == [("A-3391", -12900)]
-
-
 def test_a_replay_from_a_checkpoint_does_not_refund_again(shop):
-    agents = make_agents(calling("refund_order", order_number="A-3391"), shop)
-    graph = build_graph(NamedRouter(list(agents)), agents, checkpointer=InMemorySaver())
-    graph.invoke({"query": "billing", "context": {"customer": "ada"}}, thread())
+    graph = desk_on(shop, calling("refund"), checkpointer=InMemorySaver())
+    graph.invoke(message("billing"), thread())
     [before] = [state for state in graph.get_state_history(thread()) if state.next == ("billing",)]
-    assert "already refunded" in graph.invoke(None, before.config)["answer"]
+    assert "refunded earlier" in graph.invoke(None, before.config)["answer"]
     assert refunds(shop) == [("A-3391", -12900)]
+
+
+def test_an_unrecorded_message_gets_an_answer_that_says_it_is_no_models(shop, tmp_path):
+    agents = with_stand_ins(make_agents(replaying_model(tmp_path / "empty.jsonl"), shop))
+    output = build_graph(NamedRouter(list(agents)), agents).invoke(message("billing faq"))
+    assert output["answer"].count("[stand-in") == 2
+    assert (output["errors"], shop.actions()) == ({}, set())
+
+
+def test_the_trial_marks_a_wrong_answer_and_a_false_claim(monkeypatch):
+    class Billing(NamedRouter):
+        def choose(self, query, context):
+            return "billing"
+
+    router = Billing(["billing", "tech_support", "sales", "orders", "account", "faq"])
+    honest = run_trial(router, calling("refund"), rows=[0, 6])
+    assert honest[["right", "false_claim"]].to_numpy().tolist() == [[True, False], [False, False]]
+    monkeypatch.setattr(Shop, "refund", lambda *_: 12900)
+    broken = run_trial(router, calling("refund"), rows=[0])
+    assert broken[["right", "false_claim"]].to_numpy().tolist() == [[False, True]]
 
 
 def test_racing_connections_refund_once(tmp_path):

@@ -13,6 +13,7 @@ import pytest
 from graph_parts import (
     PATIENCE,
     ROUTES,
+    FixedRouter,
     ScriptedModel,
     both_ways,
     broken,
@@ -23,8 +24,9 @@ from graph_parts import (
 )
 from langchain.agents import create_agent
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
 
-from routing_lib import SetupError
+from routing_lib import Decision, DecisionLog, SetupError
 
 
 @pytest.fixture
@@ -77,6 +79,29 @@ def test_a_refused_key_is_not_repeated(caplog):
     assert "sk-123" not in errors["faq"] + caplog.text
 
 
+@both_ways
+@pytest.mark.parametrize("options", [{}, {"escalate": False}, {"checkpointer": InMemorySaver()}])
+def test_the_cause_of_a_routing_failure_is_in_errors(run, options):
+    raised = run(desk(**options), {"query": "boom"}, thread())
+    assert raised["errors"] == {"router": "ConnectionError: the router is down"}
+    fell_back = FixedRouter(ROUTES, Decision(["faq", "billing"], "unsure", error="no LLM"))
+    output = run(desk(router=fell_back, **options), {"query": "?"}, thread())
+    assert output["errors"] == {"router": "no LLM"}
+
+
+@both_ways
+def test_a_log_that_cannot_be_written_costs_no_answer(run, tmp_path):
+    log = DecisionLog(tmp_path / "log.jsonl")
+    log.path.unlink()
+    log.path.mkdir()  # permissions would not stop a root user
+    graph = desk(log=log, checkpointer=InMemorySaver())
+    answered = run(graph, {"query": "billing faq"}, thread())
+    run(graph, {"query": "hmm"}, thread())
+    resumed = run(graph, Command(resume=["billing", "faq"]), thread())
+    for output in answered, resumed:
+        assert (list(output["responses"]), list(output["errors"])) == (["billing", "faq"], ["log"])
+
+
 def test_a_failing_hook_stays_in_its_branch():
     graph = desk(before_route=lambda handoff: broken(handoff) if handoff.route == "faq" else None)
     output = graph.invoke({"query": "billing faq"})
@@ -106,6 +131,7 @@ def test_hung_specialists_are_given_up_on_and_async_ones_cancelled(run, release)
     output = run(graph, {"query": "billing tech_support faq"})
     assert output["errors"] == dict.fromkeys(ROUTES[:2], "TimeoutError: No answer within 0.3 s.")
     assert list(output["responses"]) == ["faq"]
+    assert output["answer"].count("taking longer") == 2 and "again" not in output["answer"]
     assert cancelled.wait(PATIENCE / 2)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ from graph_parts import (
     saying,
     thread,
 )
-from langchain.agents import create_agent
+from langchain.agents import AgentState, create_agent
 from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.prompts import ChatPromptTemplate
@@ -27,6 +28,7 @@ from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
+from pydantic import BaseModel
 from typing_extensions import TypedDict
 
 from routing_lib import Decision, Handoff, InputError, KeywordRouter, Rule, build_graph
@@ -97,6 +99,47 @@ def test_context_reaches_the_metadata_rules():
     assert desk(router=router).invoke({"query": "hi", "context": {"vip": True}})["routes"] == [
         "faq"
     ]
+
+
+@dataclass(slots=True)
+class Caller:
+    vip: object
+
+
+class CallerModel(BaseModel):
+    vip: object
+
+
+@both_ways
+@pytest.mark.parametrize("kind", [dict, Caller, CallerModel])
+def test_langgraphs_own_context_reaches_rules_and_handoffs_and_is_not_checkpointed(run, kind):
+    connection, seen = threading.Lock(), []
+    router = KeywordRouter(ROUTES, rules=[Rule("faq", lambda context: context.get("vip"))])
+    graph = desk(
+        {"faq": create_agent(saying("Yes."))},
+        router,
+        before_route=lambda handoff: seen.append(handoff.context),
+        checkpointer=InMemorySaver(),
+    )
+    question = {"query": "hi", "context": {"plan": "Plus"}}
+    assert run(graph, question, thread(), context=kind(vip=connection))["answer"] == "Yes."
+    assert seen == [{"plan": "Plus", "vip": connection}]
+
+
+@both_ways
+def test_numpy_numbers_in_the_context_survive_a_checkpoint(run):
+    class WithContext(AgentState):
+        context: dict
+
+    graph = desk(
+        {"faq": create_agent(saying("Yes."), state_schema=WithContext), "billing": repr},
+        before_route=lambda handoff: handoff.context.update(risk=np.float64(0.1)),
+        checkpointer=InMemorySaver(),
+    )
+    context = {"spent": np.float64(9.5), "orders": [{"count": np.int64(2)}]}
+    output = run(graph, {"query": "faq billing", "context": context}, thread())
+    assert output["errors"] == {}
+    assert "'spent': 9.5, 'orders': [{'count': 2}]" in output["responses"]["billing"]
 
 
 def test_numpy_scores_survive_a_checkpoint():
@@ -304,7 +347,7 @@ def test_the_join_keeps_route_order_whoever_finishes_first():
 
 @both_ways
 def test_a_synthesizer_merges_and_a_missing_part_is_still_owned_up_to(run):
-    graph = desk({"faq": broken}, synthesizer=ScriptedModel(script=lambda m: m[-1].text.upper()))
+    graph = desk({"faq": broken}, synthesizer=saying("BILLING GOT it and TECH_SUPPORT GOT it."))
     output = run(graph, {"query": "billing faq tech_support"})
     merged, apology = output["answer"].rsplit("\n\n", 1)
     assert "BILLING GOT" in merged and "TECH_SUPPORT GOT" in merged
@@ -318,14 +361,89 @@ def test_a_synthesizer_merges_and_a_missing_part_is_still_owned_up_to(run):
     [
         ScriptedModel(script=broken),
         saying(""),
-        saying(AIMessage("Your ref", response_metadata={"finish_reason": "length"})),
+        saying("All done."),
     ],
-    ids=["raises", "empty", "cut off"],
+    ids=["raises", "empty", "says nothing"],
 )
 def test_the_join_stands_in_for_a_failed_synthesizer(run, synthesizer):
     output = run(desk(synthesizer=synthesizer), {"query": "billing faq"})
     assert output["answer"] == desk().invoke({"query": "billing faq"})["answer"]
     assert list(output["errors"]) == ["synthesizer"]
+
+
+ANSWERS = {
+    "billing": "We have refunded $1,240.00 on order A-3391. A receipt goes to ada@example.com.",
+    "faq": "Returns take two days from Friday. See https://example.com/returns.",
+}
+MERGED = " ".join(ANSWERS.values())
+
+
+def merging(synthesizer, answers=ANSWERS):
+    specialists = dict.fromkeys(answers, lambda handoff: answers[handoff.route])
+    graph = desk(specialists, synthesizer=synthesizer)
+    return graph.invoke({"query": "billing faq : I want $900 for B-1207"})
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "why"),
+    [
+        ("$1,240.00", "$1,24", "lacks $1240"),
+        ("$1,240.00", "€1,240.00", "lacks $1240"),
+        ("$1,240.00", "the money", "lacks $1240"),
+        ("A-3391", "B-3391", "lacks a-3391"),
+        ("ada@", "eda@", "lacks ada@example.com"),
+        ("/returns", "/refunds", "lacks https://example.com/returns"),
+        ("two", "three", "lacks 2"),
+        ("Friday", "Monday", "lacks Friday"),
+        ("See", "Call 555-0100 or see", "adds 555-0100"),
+        ("See", "Write to us@example.com or see", "adds us@example.com"),
+        ("See", "You also get $900. See", "adds $900"),
+    ],
+)
+def test_a_merge_that_changes_a_fact_gives_way_to_the_join(old, new, why):
+    output = merging(saying(MERGED.replace(old, new)))
+    assert output["answer"] == merging(None)["answer"]
+    assert why in output["errors"]["synthesizer"]
+
+
+def test_a_merge_may_not_drop_an_answer_that_has_no_figure():
+    answers = {"billing": "Your charge is refunded.", "faq": "Please update your app."}
+    output = merging(saying("Good news: your charge is refunded."), answers)
+    assert "leaves out answer 2" in output["errors"]["synthesizer"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        MERGED.replace("$1,240.00", "**$1240**").replace("two days", "a 2-day wait"),
+        f"About B-1207:\n1. {ANSWERS['faq']}\n2. {ANSWERS['billing']}",
+        "Order A-3391 has had a refund of $1,240.00 (receipt: ada@example.com), and from Friday "
+        "a return takes two days: [details](https://example.com/returns)",
+    ],
+)
+def test_a_merge_in_other_words_stands(text):
+    output = merging(saying(text))
+    assert (output["answer"], output["errors"]) == (text, {})
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        {"finish_reason": "length"},
+        {"finish_reason": "MAX_TOKENS", "normalized_finish_reason": "length"},
+        {"done_reason": "length"},
+        {"status": "incomplete"},
+        {"finish_reason": "content_filter"},
+    ],
+    ids=str,
+)
+def test_a_reply_that_is_cut_off_or_filtered_never_goes_out(ending):
+    model = saying(AIMessage(MERGED, response_metadata=ending))
+    for synthesizer in (model, model | StrOutputParser()):
+        assert "not whole" in merging(synthesizer)["errors"]["synthesizer"]
+    for specialist in (model, create_agent(model)):
+        output = desk({"faq": specialist}).invoke({"query": "faq"})
+        assert "not whole" in output["errors"]["faq"] and "refunded" not in output["answer"]
 
 
 def test_the_graph_describes_its_input_and_output():

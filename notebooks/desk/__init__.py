@@ -3,5 +3,6 @@
 from desk.agents import make_agents
 from desk.clinic import booking_flow
 from desk.shop import Shop
+from desk.stand_ins import with_stand_ins
 
-__all__ = ["Shop", "booking_flow", "make_agents"]
+__all__ = ["Shop", "booking_flow", "make_agents", "with_stand_ins"]

@@ -1,6 +1,5 @@
 """A small SQLite shop. Its rules hold whatever a model asks, and however often it asks."""
 
-import re
 import sqlite3
 import threading
 from pathlib import Path
@@ -46,21 +45,27 @@ class Shop:
     def request_password_reset(self, customer: str) -> None:
         self.sql("INSERT OR IGNORE INTO password_resets VALUES (?)", customer)
 
-    def search_logs(self, customer: str, words: str) -> str | None:
-        return self._best("logs", words, "AND customer = ?", customer)
+    def faults(self, customer: str) -> dict[str, str]:
+        return self._texts("SELECT device, text FROM faults WHERE customer = ?", customer)
 
-    def search_articles(self, words: str) -> str | None:
-        return self._best("articles", words)
+    def policies(self) -> dict[str, str]:
+        return self._texts("SELECT topic, text FROM policies")
 
-    def search_products(self, words: str) -> str | None:
-        return self._best("products", words)
+    def products(self) -> dict[str, str]:
+        return self._texts("SELECT name, text FROM products")
 
-    def _best(self, table: str, words: str, condition: str = "", *values: str) -> str | None:
-        # Quoted, so that no word is read as the search engine's syntax.
-        terms = " OR ".join(f'"{word}"' for word in re.findall(r"\w+", words)[:50]) or '""'
-        found = self.sql(
-            f"SELECT text FROM {table} WHERE text MATCH ? {condition} ORDER BY rank, rowid LIMIT 1",
-            terms,
-            *values,
+    def actions(self) -> set[str]:
+        """What has really been done: "refund A-3391", "ticket" and "reset"."""
+        done = self.sql(
+            "SELECT 'refund ' || number AS action FROM payments WHERE cents < 0"
+            " UNION SELECT 'ticket' FROM tickets UNION SELECT 'reset' FROM password_resets"
         )
-        return found[0]["text"] if found else None
+        return {row["action"] for row in done}
+
+    def undo_actions(self) -> None:
+        """Start afresh, for the next try."""
+        for rows in ("payments WHERE cents < 0", "tickets", "ticket_notes", "password_resets"):
+            self.sql(f"DELETE FROM {rows}")
+
+    def _texts(self, statement: str, *values: object) -> dict[str, str]:
+        return dict(row.values() for row in self.sql(statement, *values))

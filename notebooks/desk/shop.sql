@@ -3,11 +3,13 @@ CREATE TABLE orders (number TEXT PRIMARY KEY, customer TEXT, item TEXT, price IN
 INSERT INTO orders VALUES
     ('A-3391', 'ada', 'doorbell', 12900, 'delivered'),
     ('A-3420', 'ada', 'thermostat', 17900, 'on its way, due on Friday'),
+    ('B-1188', 'ben', 'doorbell', 12900, 'delivered'),
     ('B-1207', 'ben', 'camera', 8900, 'returned');
 
 -- A charge is positive and a refund negative.
 CREATE TABLE payments (number TEXT REFERENCES orders, cents INT);
-INSERT INTO payments VALUES ('A-3391', 12900), ('A-3391', 12900), ('A-3420', 17900), ('B-1207', 8900);
+INSERT INTO payments VALUES
+    ('A-3391', 12900), ('A-3391', 12900), ('A-3420', 17900), ('B-1188', 12900), ('B-1207', 8900);
 
 CREATE VIEW balances AS
 SELECT orders.*,
@@ -20,23 +22,23 @@ CREATE TABLE tickets (id INTEGER PRIMARY KEY, customer TEXT UNIQUE);
 CREATE TABLE ticket_notes (customer TEXT, note TEXT, UNIQUE (customer, note));
 CREATE TABLE password_resets (customer TEXT PRIMARY KEY);
 
-CREATE VIRTUAL TABLE logs USING fts5(customer UNINDEXED, text, tokenize = porter);
-INSERT INTO logs VALUES
-    ('ada', 'The app crashes at start in version 4.1. The fix is to update the app to version 4.2.'),
-    ('ben', 'The camera went offline because its wifi signal is weak. The fix is to move the hub closer.');
+CREATE TABLE faults (customer TEXT, device TEXT, text TEXT);
+INSERT INTO faults VALUES
+    ('ada', 'app', 'Your logs show that version 4.1 of the app crashes at start. Please update it to version 4.2.'),
+    ('ben', 'doorbell', 'Your logs show that the doorbell has a weak wifi signal. Please move the hub closer to it.');
 
-CREATE VIRTUAL TABLE articles USING fts5(text, tokenize = porter);
-INSERT INTO articles VALUES
-    ('Refund policy: return any device within 30 days for a full refund.'),
-    ('Warranty: every device is guaranteed for two years.'),
-    ('Shipping: free in the US, and takes three to five working days.'),
-    ('Privacy: recordings are encrypted, and we never sell data.'),
-    ('Opening hours: the help desk is open from 8:00 to 20:00, Monday to Saturday.');
+CREATE TABLE policies (topic TEXT PRIMARY KEY, text TEXT);
+INSERT INTO policies VALUES
+    ('refunds', 'You can return any device within 30 days for a full refund.'),
+    ('warranty', 'Every device is guaranteed for two years.'),
+    ('shipping', 'Shipping is free in the US, and takes three to five working days.'),
+    ('privacy', 'Your recordings are encrypted, and we never sell your data.'),
+    ('opening hours', 'The help desk is open from 8:00 to 20:00, Monday to Saturday.');
 
-CREATE VIRTUAL TABLE products USING fts5(text, tokenize = porter);
+CREATE TABLE products (name TEXT PRIMARY KEY, text TEXT);
 INSERT INTO products VALUES
-    ('The camera costs $89.'),
-    ('The doorbell costs $129.'),
-    ('The thermostat costs $179.'),
-    ('The Plus plan costs $5 a month, with 30 days of cloud storage.'),
-    ('The Business plan costs $20 a month, with the API.');
+    ('camera', 'The camera costs $89.'),
+    ('doorbell', 'The doorbell costs $129.'),
+    ('thermostat', 'The thermostat costs $179.'),
+    ('Plus plan', 'The Plus plan costs $5 a month, with 30 days of cloud storage.'),
+    ('Business plan', 'The Business plan costs $20 a month, with the API.');

@@ -1,89 +1,136 @@
-"""The few tools of each specialist."""
+"""The few tools of each specialist. What a tool returns is what the customer reads."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Literal
 
 from langchain.tools import BaseTool, ToolRuntime, tool
 
 from desk.shop import Shop
+from routing_lib.graph import find_entities
 
-SIGN_IN = "The customer must sign in first."
+
+class CannotHelpError(Exception):
+    """Raised by a tool, with the reason in words for the customer."""
+
+
+def final_tool(function: Callable[..., str]) -> BaseTool:
+    """A tool that ends the agent's run, so that the model is not asked to retell its result."""
+
+    @wraps(function)
+    def answer(**arguments: object) -> str:
+        try:
+            return function(**arguments)
+        except CannotHelpError as reason:
+            return str(reason)
+
+    return tool(answer, return_direct=True)
 
 
 def make_tools(shop: Shop) -> dict[str, list[BaseTool]]:
-    @tool
-    def look_up_orders(runtime: ToolRuntime) -> str:
-        """List the customer's orders and charges."""
-        if not (customer := _customer(runtime)):
-            return SIGN_IN
-        return "\n".join(map(_describe, shop.orders(customer))) or "There are no orders."
+    policies, products = shop.policies(), shop.products()
 
-    @tool
-    def refund_order(order_number: str, runtime: ToolRuntime) -> str:
-        """Refund a double charge or a returned order."""
-        if not (customer := _customer(runtime)):
-            return SIGN_IN
-        number = order_number.strip().upper()
-        if cents := shop.refund(customer, number):
-            return f"Refunded {_dollars(cents)} on order {number}."
-        for order in shop.orders(customer):
-            if order["number"] == number and order["refunded"]:
-                return f"Order {number} was already refunded earlier. It cannot be refunded again."
-            if order["number"] == number:
-                return f"No refund is due. {_describe(order)}"
-        return "This customer has no such order. Ask for the order number."
+    @final_tool
+    def refund(runtime: ToolRuntime) -> str:
+        """Refund a double charge or a returned item. Finds the order itself."""
+        customer, orders = _customer(runtime), _orders_meant(shop, runtime)
+        paid = [
+            f"We have refunded {_dollars(cents)} for {_name(order)}, which was {_why_owed(order)}."
+            for order in orders
+            if (cents := shop.refund(customer, order["number"]))
+        ]
+        return " ".join(paid or ["No refund is due.", *map(_charges, orders)])
 
-    @tool
-    def search_logs(words: str, runtime: ToolRuntime) -> str:
-        """Search the customer's error logs."""
-        if not (customer := _customer(runtime)):
-            return SIGN_IN
-        return shop.search_logs(customer, words) or "The logs show nothing."
+    @final_tool
+    def list_charges(runtime: ToolRuntime) -> str:
+        """Say how much the customer paid."""
+        return " ".join(map(_charges, _orders_meant(shop, runtime)))
 
-    @tool
-    def open_ticket(summary: str, runtime: ToolRuntime) -> str:
-        """Open a ticket for an engineer."""
-        if not (customer := _customer(runtime)):
-            return SIGN_IN
-        return f"Ticket {shop.open_ticket(customer, summary)} is open."
+    @final_tool
+    def track_order(runtime: ToolRuntime) -> str:
+        """Say where an order is and when it arrives. Finds the order itself."""
+        orders = _orders_meant(shop, runtime)
+        return " ".join(f"Your {_name(order)} is {order['status']}." for order in orders)
 
-    @tool
+    @final_tool
+    def check_logs(
+        device: Literal["app", "camera", "doorbell", "thermostat"], runtime: ToolRuntime
+    ) -> str:
+        """Find a fault and its fix."""
+        nothing = f"Your logs show no fault in the {device}. Shall we ask an engineer to look?"
+        return shop.faults(_customer(runtime)).get(device, nothing)
+
+    @final_tool
     def reset_password(runtime: ToolRuntime) -> str:
-        """Email the customer a link to reset their password."""
-        if not (customer := _customer(runtime)):
-            return "Use 'Forgot password' on the sign-in page."
-        shop.request_password_reset(customer)
-        return "A reset link will go to the email address on the account."
+        """Help a customer who cannot sign in."""
+        if not runtime.state["context"].get("customer"):
+            return "Please use 'Forgot password' on the sign-in page."
+        shop.request_password_reset(_customer(runtime))
+        return "A link to reset your password is on its way to the email address on your account."
 
-    @tool
-    def search_knowledge_base(words: str) -> str:
-        """Search the company's policies."""
-        return shop.search_articles(words) or "No article covers that."
+    @final_tool
+    def look_up_price(product: Literal[*products]) -> str:
+        """Give the price of one product."""
+        return products[product]
 
-    @tool
-    def search_products(words: str) -> str:
-        """Search the products, plans and prices."""
-        return shop.search_products(words) or "We sell nothing like that."
+    @final_tool
+    def look_up_policy(topic: Literal[*policies]) -> str:
+        """Give the company's policy."""
+        return policies[topic]
+
+    @final_tool
+    def open_ticket(runtime: ToolRuntime) -> str:
+        """Pass any other request to a person."""
+        number = shop.open_ticket(_customer(runtime), runtime.state["query"])
+        return f"We have passed this to a colleague as ticket {number}. They will write to you."
 
     return {
-        "billing": [look_up_orders, refund_order],
-        "tech_support": [search_logs, open_ticket],
-        "sales": [search_products],
-        "orders": [look_up_orders],
-        "account": [reset_password],
-        "faq": [search_knowledge_base],
+        "billing": [refund, list_charges, open_ticket],
+        "tech_support": [check_logs, open_ticket],
+        "sales": [look_up_price, open_ticket],
+        "orders": [track_order, open_ticket],
+        "account": [reset_password, open_ticket],
+        "faq": [look_up_policy, open_ticket],
     }
 
 
-def _customer(runtime: ToolRuntime) -> str | None:
+def _customer(runtime: ToolRuntime) -> str:
     """Who is asking comes from the application's context. The model has no say in it."""
-    return runtime.state.get("context", {}).get("customer")
+    if customer := runtime.state["context"].get("customer"):
+        return customer
+    raise CannotHelpError("Please sign in first, so that we can find your account.")
 
 
-def _describe(order: dict) -> str:
-    times = {1: "once", 2: "twice"}.get(order["charges"], f"{order['charges']} times")
-    refunded = f", refunded {_dollars(order['refunded'])}" if order["refunded"] else ""
-    return (
-        f"Order {order['number']}: {order['item']}, {order['status']}, "
-        f"{_dollars(order['price'])} charged {times}{refunded}."
-    )
+def _orders_meant(shop: Shop, runtime: ToolRuntime) -> list[dict]:
+    """Those that the customer gave by number or by item, or else all of theirs.
+
+    They are read from the customer's words, because a model that lacks a number makes one up.
+    """
+    orders, words = shop.orders(_customer(runtime)), runtime.state["part"]
+    if not orders:
+        raise CannotHelpError("There are no orders on your account.")
+    if numbers := find_entities(words.upper())["order_numbers"]:
+        if found := [order for order in orders if order["number"] in numbers]:
+            return found
+        raise CannotHelpError(f"We can't find order {' or '.join(numbers)} on your account.")
+    return [order for order in orders if order["item"] in words.lower()] or orders
+
+
+def _name(order: dict) -> str:
+    return f"order {order['number']} ({order['item']})"
+
+
+def _why_owed(order: dict) -> str:
+    return "returned" if order["status"] == "returned" else f"charged {_times(order)}"
+
+
+def _charges(order: dict) -> str:
+    back = f", and {_dollars(order['refunded'])} was refunded earlier" if order["refunded"] else ""
+    return f"Your {_name(order)} was charged {_dollars(order['price'])} {_times(order)}{back}."
+
+
+def _times(order: dict) -> str:
+    return {1: "once", 2: "twice"}.get(order["charges"], f"{order['charges']} times")
 
 
 def _dollars(cents: int) -> str:

@@ -19,6 +19,7 @@ from routing_lib.graph.handoff import Extractor
 from routing_lib.graph.node import Node
 from routing_lib.graph.reply import NO_ROUTE_REPLY, Join
 from routing_lib.graph.routing import RouterNode
+from routing_lib.graph.runs import OrderedGraph
 from routing_lib.graph.specialists import Hook, Specialist, SpecialistNode
 from routing_lib.graph.state import Input, Output, State
 from routing_lib.graph.turns import AskPerson, OpenTurn, is_waiting
@@ -81,6 +82,7 @@ def build_graph(
     builder.add_edge("join", END)
 
     graph = builder.compile(checkpointer)
+    graph.__class__ = OrderedGraph  # `compile` offers no choice of class
     for route, specialist in specialists.items():
         if isinstance(specialist, Pregel) and specialist.checkpointer is not False:
             graph.nodes[nodes[route]].subgraphs = [specialist]  # for `xray` and `get_state`
@@ -92,7 +94,7 @@ class ToSpecialists(Node):
     def __init__(self, nodes: dict[str, str]) -> None:
         self.nodes = nodes
 
-    def run(self, state: State) -> str | list[Send]:
+    async def run(self, state: State, blocking: bool) -> str | list[Send]:
         if is_waiting(state):
             return "person"
         for route in state["routes"]:
@@ -103,7 +105,7 @@ class ToSpecialists(Node):
         nodes = [self.nodes[route] for route in state["routes"]]
         if len(nodes) < 2:
             return nodes[0] if nodes else END
-        shared = {key: state[key] for key in ("turn", "routes", "decision", "messages")}
+        shared = {key: state[key] for key in ("turn", "routes", "decision", "messages", "results")}
         return [Send(node, shared) for node in nodes]
 
 

@@ -6,13 +6,16 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.runnables import Runnable
 
 from routing_lib.errors import InputTypeError
-from routing_lib.graph.attempt import Guard, text_of
+from routing_lib.graph.attempt import Guard
+from routing_lib.graph.callbacks import muted
+from routing_lib.graph.facts import check_merge
 from routing_lib.graph.node import Node
 from routing_lib.graph.state import Event, Result, State, Update, event, total
 
 NO_ROUTE_REPLY = "Sorry, I'm not sure how to help with that. Could you tell me more?"
 HOLDING_REPLY = "I've passed this to a colleague, who will get it to the right place."
 MISSING_REPLY = "Sorry, we couldn't answer the {topic} part of your message. Please try again."
+LATE_REPLY = "Sorry, the {topic} part of your message is taking longer than usual."
 MERGE_PROMPT = (
     "Write one reply to the customer that includes all {count} answers above. "
     "Keep every fact, number and question in them, and add nothing."
@@ -30,36 +33,23 @@ class Join(Node):
             )
         self.synthesizer, self.guard = synthesizer, guard
 
-    def run(self, state: State) -> Update:
-        if self.synthesizer is None or len(_responses(state)) < 2:
-            return reply(state, joined(state))
-        with self.guard.attempt() as attempt:
-            attempt.text = _whole_text(attempt.call(self.synthesizer.invoke, _prompt(state)))
-        return _merged(state, attempt.result)
-
-    async def arun(self, state: State) -> Update:
-        if self.synthesizer is None or len(_responses(state)) < 2:
-            return reply(state, joined(state))
-        with self.guard.attempt() as attempt:
-            attempt.text = _whole_text(
-                await attempt.acall(self.synthesizer.ainvoke, _prompt(state))
-            )
-        return _merged(state, attempt.result)
+    async def run(self, state: State, blocking: bool) -> Update:
+        answers, query = list(_responses(state).values()), state["turn"]["query"]
+        if self.synthesizer is None or len(answers) < 2:
+            return reply(state)
+        # Muted, because the customer must not read a merge that is then rejected.
+        with self.guard.attempt(blocking) as attempt, muted():
+            await attempt.answer(self.synthesizer, _prompt(query, answers))
+            check_merge(attempt.text, answers, query)
+        return reply(state, merge=attempt.result)
 
 
-def joined(state: State) -> str:
-    """The answers whole and in route order, labelled if there are several routes."""
-    responses = _responses(state)
-    paragraphs = _labelled(responses) if len(state["routes"]) > 1 else list(responses.values())
-    return "\n\n".join(paragraphs + _apologies(state))
-
-
-def reply(
-    state: State, answer: str, message_id: str | None = None, merge: Result | None = None
-) -> Update:
+def reply(state: State, merge: Result | None = None) -> Update:
     routes = state["routes"]
     results = {route: state["results"][route] for route in routes}
     errors = {route: result["error"] for route, result in results.items() if result["error"]}
+    responses = _responses(state)
+    paragraphs = _labelled(responses) if len(routes) > 1 else list(responses.values())
     events = [_event("answered", result, route=route) for route, result in results.items()]
     work = list(results.values())
     if merge:
@@ -67,18 +57,24 @@ def reply(
         events.append(_event("merged", merge))
         if merge["error"]:
             errors.setdefault("synthesizer", merge["error"])
+        else:
+            paragraphs = [merge["text"]]
+    # Added here, because a model can't be trusted to pass on what is missing.
+    paragraphs += [_apology(route, errors[route]) for route in routes if route not in responses]
+    answer = "\n\n".join(paragraphs) or NO_ROUTE_REPLY
     if len(routes) > 1 and (not merge or merge["error"]):
         events.append(event("joined"))
     longest = max((result["usage"]["seconds"] for result in results.values()), default=0.0)
     seconds = longest + (merge["usage"]["seconds"] if merge else 0.0)
     # Under the id that it streamed with, the reply is not streamed a second time. But a cached
     # reply repeats its id, and would replace the earlier message.
+    message_id = results[routes[0]]["message_id"] if len(routes) == 1 else None
     if message_id and any(message.id == message_id for message in state["messages"]):
         message_id = None
     return {
         "answer": answer,
-        "responses": _responses(state),
-        "errors": errors,
+        "responses": responses,
+        "errors": state["errors"] | errors,
         "events": state["events"] + events,
         "usage": state["usage"] | {"answering": total([each["usage"] for each in work], seconds)},
         "messages": [AIMessage(answer, id=message_id, response_metadata={"routes": list(routes)})],
@@ -94,9 +90,10 @@ def _labelled(responses: dict[str, str]) -> list[str]:
     return [f"{route[0].upper()}{_topic(route)[1:]}: {text}" for route, text in responses.items()]
 
 
-def _apologies(state: State) -> list[str]:
-    failed = [route for route in state["routes"] if state["results"][route]["error"]]
-    return [MISSING_REPLY.format(topic=_topic(route)) for route in failed]
+def _apology(route: str, error: str) -> str:
+    """Late work may still finish, so the customer is not asked to send that request again."""
+    wording = LATE_REPLY if "Timeout" in error.partition(":")[0] else MISSING_REPLY
+    return wording.format(topic=_topic(route))
 
 
 def _topic(route: str) -> str:
@@ -109,23 +106,7 @@ def _event(name: str, result: Result, **details: Any) -> Event:
     return event("failed" if result["error"] else name, **details, **usage)
 
 
-def _prompt(state: State) -> list[HumanMessage]:
-    answers = [f"Answer {n}: {text}" for n, text in enumerate(_responses(state).values(), 1)]
+def _prompt(query: str, answers: list[str]) -> list[HumanMessage]:
+    numbered = [f"Answer {number}: {text}" for number, text in enumerate(answers, 1)]
     task = MERGE_PROMPT.format(count=len(answers))
-    return [HumanMessage("\n\n".join([f"Customer: {state['turn']['query']}", *answers, task]))]
-
-
-def _whole_text(returned: Any) -> str:
-    metadata = getattr(returned, "response_metadata", {})
-    if metadata.get("finish_reason") == "length" or metadata.get("stop_reason") == "max_tokens":
-        raise ValueError("The merged reply was cut off.")
-    return text_of(returned)
-
-
-def _merged(state: State, merge: Result) -> Update:
-    if merge["error"]:
-        return reply(state, joined(state), merge=merge)
-    # Added here, because a model can't be trusted to pass on what is missing.
-    apologies = _apologies(state)
-    answer = "\n\n".join([merge["text"], *apologies])
-    return reply(state, answer, None if apologies else merge["message_id"], merge)
+    return [HumanMessage("\n\n".join([f"Customer: {query}", *numbered, task]))]

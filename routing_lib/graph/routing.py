@@ -1,7 +1,6 @@
 """The router as a node, for any graph."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +13,7 @@ from routing_lib.decision import Decision
 from routing_lib.errors import InputError, InputTypeError, RoutingError
 from routing_lib.graph.attempt import report
 from routing_lib.graph.callbacks import muted
+from routing_lib.graph.context import plain, run_context
 from routing_lib.graph.node import Node
 from routing_lib.graph.state import Update, event
 from routing_lib.router import Router
@@ -48,59 +48,60 @@ class RouterNode(Node):
             raise InputTypeError(f"The router must be a Router, not {type(router).__name__}.")
         self.router, self.log = router, log
 
-    def run(self, state: Any) -> Update:
-        return self.decide(read_request(state))
+    async def run(self, state: Any, blocking: bool) -> Update:
+        update = await self.route(read_request(state), blocking)
+        del update["errors"]  # another graph may have a key of that name for its own use
+        return update
 
-    async def arun(self, state: Any) -> Update:
-        return await self.adecide(read_request(state))
-
-    def decide(self, request: Request) -> Update:
-        try:
-            with muted():
-                decision = self.router.decide(request.query, self._context(request))
-        except Exception as error:
-            decision = self._failed(error)
-        return self._record(request, decision)
-
-    async def adecide(self, request: Request) -> Update:
-        try:
-            with muted():
-                decision = await self.router.adecide(request.query, self._context(request))
-        except Exception as error:
-            decision = self._failed(error)
-        return self._record(request, decision)
-
-    def default_routes(self) -> list[str]:
-        return [] if self.router.default is None else [self.router.default]
-
-    def _previous(self, request: Request) -> list[str]:
-        return [route for route in request.previous_routes if route in self.router.specialists]
-
-    def _context(self, request: Request) -> dict[str, Any]:
-        previous = self._previous(request)
-        return {"previous_routes": previous, **request.context} if previous else request.context
-
-    def _failed(self, error: Exception) -> Decision:
-        if isinstance(error, RoutingError | GraphBubbleUp):
-            raise error
-        cause = report("The router", error)
-        return Decision(self.default_routes(), "failed", stage=self.router.name, error=cause)
-
-    def _record(self, request: Request, decision: Decision) -> Update:
+    async def route(self, request: Request, blocking: bool) -> Update:
+        previous = [name for name in request.previous_routes if name in self.router.specialists]
+        context = {"previous_routes": previous, **request.context} if previous else request.context
+        decision = await self.decide(request.query, context, blocking)
         # A router that gives a confidence has weighed the last turn itself. To one that only
         # matches words, "yes please" fits nothing, and should stay where it was.
         if (
-            decision.outcome == "out_of_scope"
+            previous
+            and decision.outcome == "out_of_scope"
             and decision.confidence is None
             and 0 < len(request.query.strip()) <= LONGEST_FOLLOW_UP
-            and (previous := self._previous(request))
         ):
-            decision = replace(decision, routes=previous, outcome="matched", stage="follow_up")
-        if self.log is not None:
-            self.log.record(request.query, decision)
-        plain = _as_json(decision)
-        routed = event("routed", **{key: plain[key] for key in ("routes", "outcome", "stage")})
-        return {"routes": list(plain["routes"]), "decision": plain, "events": [routed]}
+            decision = replace(
+                decision, routes=previous, outcome="matched", stage="follow_up", costly=False
+            )
+        errors = {"router": decision.error} if decision.error else {}
+        data = plain({field.name: getattr(decision, field.name) for field in fields(decision)})
+        routed = event("routed", **{key: data[key] for key in ("routes", "outcome", "stage")})
+        return {
+            "routes": list(data["routes"]),
+            "decision": data,
+            "events": [routed],
+            "errors": errors | self.write_log(lambda log: log.record(request.query, decision)),
+        }
+
+    async def decide(self, query: str, context: dict[str, Any], blocking: bool) -> Decision:
+        context = context | run_context()
+        try:
+            with muted():
+                if blocking:
+                    return self.router.decide(query, context)
+                return await self.router.adecide(query, context)
+        except (RoutingError, GraphBubbleUp):
+            raise
+        except Exception as error:
+            cause = report("The router", error)
+            return Decision(self.default_routes(), "failed", stage=self.router.name, error=cause)
+
+    def write_log(self, write: Callable[["DecisionLog"], None]) -> dict[str, str]:
+        """Give the errors. A log that cannot be written must not cost the customer an answer."""
+        try:
+            if self.log is not None:
+                write(self.log)
+        except OSError as error:
+            return {"log": report("The decision log", error)}
+        return {}
+
+    def default_routes(self) -> list[str]:
+        return [] if self.router.default is None else [self.router.default]
 
 
 def read_request(state: Any) -> Request:
@@ -119,10 +120,3 @@ def _routes_in(messages: Sequence[BaseMessage]) -> list[str]:
     """Each reply names its routes, so they survive wherever the conversation is kept."""
     last = next((message for message in reversed(messages) if isinstance(message, AIMessage)), None)
     return last.response_metadata.get("routes", []) if last else []
-
-
-def _as_json(decision: Decision) -> dict[str, Any]:
-    """A custom router's scores are often NumPy's numbers, which a checkpoint refuses."""
-    values = {field.name: getattr(decision, field.name) for field in fields(decision)}
-    plain: dict[str, Any] = json.loads(json.dumps(values, default=lambda value: value.tolist()))
-    return plain

@@ -5,14 +5,16 @@ from typing import Any, cast
 
 from langchain_core.language_models import BaseLanguageModel
 from langchain_core.runnables import Runnable, RunnableLambda
+from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
 
 from routing_lib.errors import InputTypeError
-from routing_lib.graph.attempt import Guard, text_of
+from routing_lib.graph.attempt import Guard
 from routing_lib.graph.callbacks import muted
+from routing_lib.graph.context import plain, run_context
 from routing_lib.graph.handoff import Extractor, Handoff, find_entities
 from routing_lib.graph.node import Node
-from routing_lib.graph.reply import joined, reply
+from routing_lib.graph.reply import reply
 from routing_lib.graph.state import Result, State, Update
 
 Specialist = Runnable[Any, Any] | Callable[[Handoff], str | Awaitable[str]]
@@ -29,37 +31,20 @@ class SpecialistNode(Node):
                 f"not {type(specialist).__name__}."
             )
         self.route, self.guard, self.extract, self.hook = guard.name, guard, extract, hook
-        self.answer: Callable[[Any], Any]
-        self.aanswer: Callable[[Any], Any]
-        if isinstance(specialist, Runnable):
-            self.answer, self.aanswer = specialist.invoke, specialist.ainvoke
-            self.input_for = _input_for(specialist)
-        else:
-            self.answer = self.aanswer = specialist
-            self.input_for = lambda handoff: handoff
+        self.specialist, self.input_for = specialist, _input_for(specialist)
 
-    def run(self, state: State) -> Update | Command[str]:
-        with self.guard.attempt() as attempt:
+    async def run(self, state: State, blocking: bool) -> Update | Command[str]:
+        if kept := state.get("results", {}).get(self.route):
+            return self._update(state, kept)
+        with self.guard.attempt(blocking) as attempt:
             handoff = self._handoff(state)
             if self.extract or self.hook:
                 with muted():
                     if self.extract:
-                        handoff.entities = attempt.call(self.extract, handoff.query)
+                        handoff.entities = await attempt.call(self.extract, handoff.query)
                     if self.hook:
-                        handoff = attempt.call(self.hook, handoff) or handoff
-            attempt.text = text_of(attempt.call(self.answer, self.input_for(handoff)))
-        return self._update(state, attempt.result)
-
-    async def arun(self, state: State) -> Update | Command[str]:
-        with self.guard.attempt() as attempt:
-            handoff = self._handoff(state)
-            if self.extract or self.hook:
-                with muted():
-                    if self.extract:
-                        handoff.entities = await attempt.acall(self.extract, handoff.query)
-                    if self.hook:
-                        handoff = await attempt.acall(self.hook, handoff) or handoff
-            attempt.text = text_of(await attempt.acall(self.aanswer, self.input_for(handoff)))
+                        handoff = await attempt.call(self.hook, handoff) or handoff
+            await attempt.answer(self.specialist, self.input_for(handoff))
         return self._update(state, attempt.result)
 
     def _handoff(self, state: State) -> Handoff:
@@ -71,7 +56,7 @@ class SpecialistNode(Node):
             query=turn["query"],
             part=(is_split and decision["parts"].get(self.route)) or turn["query"],
             entities={} if self.extract else find_entities(turn["query"]),
-            context=dict(turn["context"]),
+            context=turn["context"] | run_context(),
             history=messages[: turn["history_length"]],
             attachments=[
                 block
@@ -87,17 +72,24 @@ class SpecialistNode(Node):
         results = {self.route: result}
         if len(state["routes"]) > 1:
             return Command(update={"results": results}, goto="join")
-        state = cast(State, {**state, "results": results})
-        return reply(state, joined(state), result["message_id"])
+        return reply(cast(State, {**state, "results": results}))
 
 
-def _input_for(runnable: Runnable[Any, Any]) -> Callable[[Handoff], Any]:
-    """Give a runnable the form of the handoff that its first step can take."""
+def _input_for(runnable: Specialist) -> Callable[[Handoff], Any]:
+    """Give a specialist the form of the handoff that its first step can take."""
+    if not isinstance(runnable, Runnable) or isinstance(runnable, RunnableLambda):
+        return lambda handoff: handoff
     for wrapped in ("first", "bound", "runnable"):  # a sequence, a binding, fallbacks
         if isinstance(inner := getattr(runnable, wrapped, None), Runnable):
             return _input_for(inner)
     if isinstance(runnable, BaseLanguageModel):
         return lambda handoff: handoff.messages
-    if isinstance(runnable, RunnableLambda):
-        return lambda handoff: handoff
-    return lambda handoff: {**vars(handoff), "messages": handoff.messages}
+    if isinstance(runnable, CompiledStateGraph):
+        # A graph checkpoints all of its input, even the fields that its state does not name.
+        named = runnable.channels
+        return lambda handoff: {k: plain(v) for k, v in _fields(handoff).items() if k in named}
+    return _fields
+
+
+def _fields(handoff: Handoff) -> dict[str, Any]:
+    return {**vars(handoff), "messages": handoff.messages}

@@ -4,8 +4,6 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal, cast
 
 from langchain_core.messages import AnyMessage, HumanMessage
-from langgraph.config import get_config
-from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.types import Overwrite, interrupt
 from pydantic import Field
 
@@ -13,9 +11,10 @@ from routing_lib.checks import MAX_QUERY_LENGTH
 from routing_lib.decision import Decision
 from routing_lib.errors import InputError
 from routing_lib.graph.node import Node
-from routing_lib.graph.reply import HOLDING_REPLY, NO_ROUTE_REPLY, reply
+from routing_lib.graph.reply import HOLDING_REPLY, reply
 from routing_lib.graph.routing import Request, RouterNode, read_request
-from routing_lib.graph.state import State, Turn, Update, event, total
+from routing_lib.graph.runs import finished_results, running_checkpointer
+from routing_lib.graph.state import Result, State, Turn, Update, event, total
 
 
 def is_waiting(state: State) -> bool:
@@ -29,35 +28,46 @@ class OpenTurn(Node):
     def __init__(self, routing: RouterNode, escalate: bool) -> None:
         self.routing, self.escalate = routing, escalate
 
-    def run(self, state: State) -> Update:
+    async def run(self, state: State, blocking: bool) -> Update:
         try:
-            request, opening = _read_turn(state)
+            request, update = _read_turn(state)
         except InputError as error:
-            return _refuse(state, error)
-        return self._open(state, opening | self.routing.decide(request))
-
-    async def arun(self, state: State) -> Update:
-        try:
-            request, opening = _read_turn(state)
-        except InputError as error:
-            return _refuse(state, error)
-        return self._open(state, opening | await self.routing.adecide(request))
-
-    def _open(self, state: State, update: Update) -> Update:
+            if not is_waiting(state):  # if it is, raising would lose the escalation
+                raise
+            return {"errors": {"input": str(error)}}
+        update |= await self.routing.route(request, blocking)
+        kept = await self._already_answered(state, request, blocking)
         decision = Decision(**update["decision"])
         nothing = total([], 0.0)
         routing = {key: update["decision"][key] for key in nothing}
         update |= {
             "answer": "",
             "responses": {},
-            "errors": {},
             "escalation": None,
-            "results": Overwrite({}),
+            "results": Overwrite(kept),
+            "routes": _with_kept(update["routes"], kept, self.routing.router.default),
             "usage": {"routing": routing, "answering": nothing},
         }
         if is_waiting(state) or (self.escalate and decision.outcome in ("unsure", "failed")):
             update |= self._escalate(state, update, decision)
-        return _without_routes(cast(State, {**state, **update}), update)
+        opened = cast(State, {**state, **update})
+        if opened["routes"] or is_waiting(opened):
+            return update
+        closing = reply(opened)  # with `default=None` there may be no specialist to reply
+        return update | closing | {"messages": update.get("messages", []) + closing["messages"]}
+
+    async def _already_answered(
+        self, state: State, request: Request, blocking: bool
+    ) -> dict[str, Result]:
+        """The answers of a turn that was cut short, unless the new message asks more of them."""
+        if "turn" not in state or state["answer"] not in ("", HOLDING_REPLY):
+            return {}
+        finished = await finished_results(state, blocking)
+        new = request.query.removeprefix(state["turn"]["query"])
+        if not finished or new == request.query:
+            return {}
+        asked = (await self.routing.decide(new, request.context, blocking)).routes
+        return {route: result for route, result in finished.items() if route not in asked}
 
     def _escalate(self, state: State, update: Update, decision: Decision) -> Update:
         escalation = {
@@ -68,7 +78,7 @@ class OpenTurn(Node):
             if decision.error
             else "The router is unsure.",
         }
-        if not get_config()["configurable"].get(CONFIG_KEY_CHECKPOINTER):
+        if running_checkpointer() is None:
             why = f"{escalation['why']} With no checkpointer the graph cannot wait for a person."
             return {
                 "routes": self.routing.default_routes(),
@@ -96,18 +106,19 @@ class AskPerson(Node):
         self.routing = routing
         self.names = [*routing.router.specialists, *routing.default_routes()]
 
-    def run(self, state: State) -> Update:
+    async def run(self, state: State, blocking: bool) -> Update:
         escalation = state["escalation"] or {}
         name: Any = Literal[tuple(self.names)]
         names: Any = Annotated[list[name], Field(min_length=1)]
         choice: str | list[str] = interrupt(escalation, response_schema=name | names)
         chosen = dict.fromkeys([choice] if isinstance(choice, str) else choice)
-        routes = [route for route in chosen if route != self.routing.router.default]
-        routes = routes or self.routing.default_routes()
-        if self.routing.log is not None:
-            self.routing.log.correct(state["turn"]["query"], routes)
+        default = self.routing.router.default
+        routes = [route for route in chosen if route != default] or self.routing.default_routes()
+        errors = {key: cause for key, cause in state["errors"].items() if key != "input"}
+        errors |= self.routing.write_log(lambda log: log.correct(state["turn"]["query"], routes))
         return {
-            "routes": routes,
+            "routes": _with_kept(routes, state["results"], default),
+            "errors": errors,
             "escalation": escalation | {"status": "resolved"},
             "events": [*state["events"], event("resolved", routes=routes)],
         }
@@ -137,16 +148,6 @@ def _ends_with(messages: list[AnyMessage], query: str) -> bool:
     return any(isinstance(last, HumanMessage) and last.text == query for last in messages[-1:])
 
 
-def _refuse(state: State, error: InputError) -> Update:
-    """Raise, unless that would lose a waiting escalation."""
-    if not is_waiting(state):
-        raise error
-    return {"errors": {"input": str(error)}}
-
-
-def _without_routes(state: State, update: Update) -> Update:
-    """With `default=None` there may be no route, and so no specialist to reply."""
-    if update["routes"] or is_waiting(state):
-        return update
-    closing = reply(state, NO_ROUTE_REPLY)
-    return update | closing | {"messages": update.get("messages", []) + closing["messages"]}
+def _with_kept(routes: list[str], kept: dict[str, Result], default: str | None) -> list[str]:
+    """An answer that was kept must reach the customer, wherever the longer request now goes."""
+    return [name for name in dict.fromkeys([*routes, *kept]) if name != default or not kept]
