@@ -8,38 +8,36 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "notebooks"))
 
-import lineup
 import recorded
 
-from routing_lib import compare, public_sets
+from routing_lib import HybridRouter, TfidfRouter, compare, public_sets, read_queries, read_routes
 
 
-def report(title, hybrid, llm, rows):
-    result = compare({"tfidf": hybrid.stages[1], "llm": llm, "hybrid": hybrid}, rows)
-    table = result.scores[["exact", "low", "high"]] * 100
-    table["LLM share"] = result.usage["llm_calls"] / 10
-    print(f"\n## {title}: {len(rows)} test rows, LLM {result.models['llm']}\n")
-    print(hybrid.report, table.round(1), sep="\n")
-    for part in ("tfidf", "llm"):
-        print(result.paired_test("hybrid", part))
-
-
-def run(name, routers, routes, data, rows):
-    report(f"{name}, all training rows", routers["hybrid"], routers["llm"], rows)
-    few = lineup.hybrid_with_few(routes, data, name)
-    report(f"{name}, ten examples a route", few, routers["llm"], rows)
-    print((100 * lineup.curve(few, rows, [0, 0.3, 0.4, 0.5, 0.6, 0.8, 1])).round(1))
+def run(name, routes, data):
+    test = data[data["split"] == "test"]
+    for title, rows in [
+        ("all training rows", data[data["split"] == "train"]),
+        ("ten examples a route", recorded.few_examples(data, 10)),
+    ]:
+        hybrid = HybridRouter([TfidfRouter(routes), recorded.llm_router(routes, name)])
+        tfidf, llm = hybrid.fit(rows["query"], rows["routes"]).stages
+        result = compare({"tfidf": tfidf, "llm": llm, "hybrid": hybrid}, test)
+        table = result.scores[["exact", "low", "high"]] * 100
+        table["LLM share"] = result.usage["llm_calls"] / 10
+        print(f"\n## {name}, {title}: {len(test)} test rows, LLM {result.models['llm']}\n")
+        print(hybrid.report, table.round(1), sep="\n")
+        for part in ("tfidf", "llm"):
+            print(result.paired_test("hybrid", part))
 
 
 def main():
-    routes, data = lineup.support()
     print("The support set is model-written and model-labelled.")
-    run("support", lineup.support_routers(), routes, data, data[data["split"] == "test"])
-    if not public_sets.on_disk():
+    datasets = Path(__file__).parent.parent / "datasets"
+    run("support", read_routes(datasets / "support.toml"), read_queries(datasets / "support.csv"))
+    if public_sets.on_disk():
+        run("clinc", *recorded.clinc())
+    else:
         print(f"\nSkipped CLINC150. {public_sets.HOW_TO_GET}")
-        return
-    data = public_sets.clinc150(by="domain")
-    run("clinc", lineup.clinc_routers(), recorded.clinc_routes(), data, recorded.clinc_sample())
 
 
 if __name__ == "__main__":

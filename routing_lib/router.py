@@ -94,7 +94,8 @@ class Router(ABC):
         """The routes for `query`, with how they were reached."""
         check_query(query)
         context, started = check_context(context), perf_counter()
-        return self._finish(self.choose(query, context) if query.strip() else None, started)
+        choice = self.choose(query, context) if query.strip() else self._blank()
+        return self._finish(choice, started)
 
     def decide_batch(
         self, queries: Iterable[str], context: Context | None = None
@@ -122,7 +123,8 @@ class Router(ABC):
     async def adecide(self, query: str, context: Context | None = None) -> Decision:
         check_query(query)
         context, started = check_context(context), perf_counter()
-        return self._finish(await self.achoose(query, context) if query.strip() else None, started)
+        choice = await self.achoose(query, context) if query.strip() else self._blank()
+        return self._finish(choice, started)
 
     async def adecide_batch(
         self, queries: Iterable[str], context: Context | None = None
@@ -146,6 +148,9 @@ class Router(ABC):
 
         save_router(self, path)
 
+    def _blank(self) -> Decision:
+        return Decision([], stage=self.name)
+
     def _finish(self, choice: Choice, started: float) -> Decision:
         """Hold whatever `choose` returned to the contract."""
         if isinstance(choice, Decision):
@@ -161,7 +166,8 @@ class Router(ABC):
             decision.outcome = "out_of_scope"
         decision.routes = chosen if chosen or self.default is None else [self.default]
         if not decision.stage:
-            decision.stage, decision.costly = self.name, self.costly
+            decision.stage = self.name
+            decision.costly = self.costly and decision.outcome != "failed"
         decision.seconds = decision.seconds or perf_counter() - started
         return decision
 

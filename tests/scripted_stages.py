@@ -25,6 +25,8 @@ def traffic(count, seed=0, out_of_scope=0.0):
 
 
 class Guesser(Router):
+    calibrated = True
+
     def __init__(self):
         super().__init__(ROUTES)
 

@@ -2,7 +2,7 @@ import asyncio
 import threading
 
 import pytest
-from scripted_stages import ROUTES, Down, Guesser, Oracle, traffic
+from scripted_stages import Down, Guesser, Oracle, traffic
 
 from routing_lib import (
     Decision,
@@ -11,13 +11,11 @@ from routing_lib import (
     KeywordRouter,
     NoRouteError,
     Route,
-    Router,
+    RoutingFailedError,
     Rule,
     SetupError,
 )
-from routing_lib.hint import HINT
-from routing_lib.hybrid import breaker
-from routing_lib.hybrid.examples import LONGEST_EXAMPLE, Examples
+from routing_lib.hybrid import calls
 
 SURE, DOUBTFUL = "1 billing billing 0.95", "2 billing sales 0.4"
 KEYWORDS = [Route("billing", keywords=["refund"]), Route("sales", keywords=["quote"]), "orders"]
@@ -36,6 +34,51 @@ def test_only_a_doubtful_query_reaches_the_costly_stage():
 def test_doubt_that_nobody_settles_is_unsure_and_keeps_the_best_guess():
     decision = HybridRouter([Guesser()]).decide(DOUBTFUL)
     assert (decision.routes, decision.outcome) == (["sales"], "unsure")
+    assert HybridRouter([Guesser()]).decide("1 sales sales 0.55").outcome == "matched"
+
+
+def test_the_surer_answer_stands_and_says_whether_it_is_costly():
+    class Hesitant(Oracle):
+        def choose(self, query, context):
+            return Decision(self.answer(query), confidence=0.6, stage="mine")
+
+    hybrid = HybridRouter([Guesser(), Hesitant()])
+    queries = [DOUBTFUL, "1 billing sales 0.8", "1 billing billing 0.8", SURE, " "]
+    decisions = hybrid.decide_batch(queries)
+    assert [d.routes[0] for d in decisions] == ["billing", "sales", "billing", "billing", "general"]
+    assert [d.costly for d in decisions] == [True, False, True, False, False]
+    assert not hybrid.decide(" ").costly and not Oracle().decide(" ").costly
+    assert decisions[1].confidence < 0.8 < decisions[2].confidence
+
+
+def test_a_stage_gets_the_callers_context_and_nothing_more():
+    oracle = Oracle()
+    HybridRouter([Guesser(), oracle]).classify(DOUBTFUL, {"tier": "free"})
+    assert oracle.asked == [(DOUBTFUL, {"tier": "free"})]
+
+
+def test_a_rule_or_a_follow_up_is_final_wherever_it_stands():
+    class Sticky(Guesser):
+        def choose(self, query, context):
+            return Decision(["orders"], stage="follow_up")
+
+    oracle, rules = Oracle(), KeywordRouter(KEYWORDS, rules=[Rule("orders", {"tier": "gold"})])
+    for stages in [Guesser(), rules, oracle], [Sticky(), oracle]:
+        decision = HybridRouter(stages).decide(SURE, {"tier": "gold"})
+        assert (decision.routes, decision.outcome, oracle.asked) == (["orders"], "matched", [])
+
+
+def test_a_stage_can_build_on_those_before_it():
+    class Builder(Guesser):
+        def after(self, earlier):
+            built = Guesser()
+            built.earlier = earlier
+            return built
+
+    first = Guesser()
+    hybrid = HybridRouter([first, Builder()])
+    assert hybrid.stages[1].earlier == [first]
+    assert hybrid.fit(*traffic(50)).stages[1].earlier == [first]
 
 
 def test_a_rule_is_final_even_after_its_stage_is_left_out():
@@ -61,28 +104,6 @@ def test_a_keyword_overturns_a_doubtful_answer_but_not_a_sure_one():
     assert hybrid.classify("1 sales sales 0.95 refund") == ["sales"]
 
 
-def test_a_keyword_hit_on_one_request_does_not_hide_the_other():
-    both = "1 billing+orders billing+orders 0.4 refund"
-    assert HybridRouter([KeywordRouter(KEYWORDS), Guesser()]).classify(both) == ROUTES[::2]
-
-    class TornOverASecond(Guesser):
-        def choose(self, query, context):
-            scores = {"billing": 0.99, "orders": 0.45, "sales": 0.01}
-            return Decision(["billing"], confidence=0.55, scores=scores)
-
-    hybrid = HybridRouter([KeywordRouter(KEYWORDS), TornOverASecond(), Oracle()])
-    assert hybrid.classify(both) == ["billing", "orders"]
-
-
-def test_keywords_alone_settle_one_clause_and_pass_on_the_rest():
-    oracle = Oracle()
-    hybrid = HybridRouter([KeywordRouter(KEYWORDS), oracle])
-    assert hybrid.decide("1 billing refund").stage == "keyword"
-    assert hybrid.classify("1 billing+orders refund and where is it") == ["billing", "orders"]
-    assert hybrid.classify("1 orders where is it") == ["orders"]
-    assert [set(context[HINT].shortlist) >= set(ROUTES) for _, context in oracle.asked] == [1, 1]
-
-
 def test_single_batch_and_async_calls_agree():
     hybrid = HybridRouter([KeywordRouter(KEYWORDS), Guesser(), Oracle()]).fit(*traffic(300))
     queries = [" ", *traffic(80, seed=1)[0], "", "3 billing sales 0.35 refund"]
@@ -93,8 +114,9 @@ def test_single_batch_and_async_calls_agree():
     runs = [map(hybrid.decide, queries), hybrid.decide_batch(queries), asyncio.run(one_by_one())]
     single, batch, awaited = ([d.to_dict() | {"seconds": 0} for d in run] for run in runs)
     assert single == batch == awaited
+    routes = [decision["routes"] for decision in single]
+    assert hybrid.classify_batch(queries) == list(map(hybrid.classify, queries)) == routes
     assert {decision["stage"] for decision in single} >= {"guesser", "oracle"}
-    assert single[-1]["evidence"] == {"billing": ["refund"]}
 
 
 def test_a_batch_asks_each_local_stage_once_and_the_costly_one_concurrently():
@@ -124,16 +146,49 @@ def test_the_local_answer_stands_when_the_costly_stage_fails():
         assert "no route to host" in decision.error
 
 
+def test_a_fallback_is_logged(caplog):
+    assert HybridRouter([Guesser(), Down()]).classify(DOUBTFUL) == ["sales"]
+    [record] = caplog.records
+    assert record.levelname == "WARNING" and "no route to host" in record.getMessage()
+
+
+def test_a_failure_is_raised_where_nothing_else_has_answered():
+    hybrid = HybridRouter([KeywordRouter(KEYWORDS), Down()])
+    assert hybrid.classify("1 billing refund") == ["billing"]
+    for failing in hybrid, HybridRouter([Down()]):
+        with pytest.raises(RoutingFailedError, match="no route to host"):
+            failing.classify("1 orders where is it")
+        decision = failing.decide("1 orders where is it")
+        assert (decision.outcome, decision.costly) == ("failed", False)
+    assert HybridRouter([Down(), Guesser()]).classify(SURE) == ["billing"]
+
+
+def test_a_costly_stage_with_a_batch_of_its_own_gets_one_call_and_may_fail():
+    batches = []
+
+    class Batched(Down):
+        def decide_batch(self, queries, context=None):
+            batches.append(len(queries))
+            return super().decide_batch(queries, context)
+
+    stage = Batched()
+    hybrid = HybridRouter([Guesser(), stage])
+    assert hybrid.classify_batch([SURE, DOUBTFUL] * 4) == [["billing"], ["sales"]] * 4
+    stage.error = None
+    assert hybrid.classify_batch([SURE, DOUBTFUL] * 4) == [["billing"]] * 8
+    assert batches == [4, 4]
+
+
 def test_a_provider_that_is_down_is_left_alone_until_it_recovers(monkeypatch):
     down, now = Down(), [0.0]
-    monkeypatch.setattr(breaker, "monotonic", lambda: now[0])
+    monkeypatch.setattr(calls, "monotonic", lambda: now[0])
     hybrid = HybridRouter([Guesser(), down])
     assert "skipped" in hybrid.decide_batch([DOUBTFUL] * 50)[-1].error
-    assert len(down.asked) == breaker.FAILURES_TO_OPEN
-    now[0] += breaker.PAUSE_SECONDS
+    assert len(down.asked) == calls.FAILURES_TO_OPEN
+    now[0] += calls.PAUSE_SECONDS
     hybrid.decide_batch([DOUBTFUL] * 50)
-    assert len(down.asked) == breaker.FAILURES_TO_OPEN + 1
-    down.error, now[0] = None, 2 * breaker.PAUSE_SECONDS
+    assert len(down.asked) == calls.FAILURES_TO_OPEN + 1
+    down.error, now[0] = None, 2 * calls.PAUSE_SECONDS
     assert hybrid.classify_batch([DOUBTFUL] * 5) == [["billing"]] * 5
 
 
@@ -154,31 +209,15 @@ def test_a_set_up_mistake_is_never_hidden():
     down = Down()
     down.error = SetupError("wrong key")
     hybrid = HybridRouter([Guesser(), down])
-    calls = [
+    uses = [
         lambda: hybrid.classify(DOUBTFUL),
         lambda: hybrid.classify_batch([DOUBTFUL] * 9),
         lambda: asyncio.run(hybrid.aclassify(DOUBTFUL)),
         lambda: hybrid.fit(*traffic(100)),
     ]
-    for call in calls * 2:
+    for call in uses * 2:
         with pytest.raises(SetupError, match="wrong key"):
             call()
-
-
-def test_a_custom_last_stage_is_spared_unless_it_says_that_it_is_cheap():
-    asked = []
-
-    class Plain(Router):
-        def choose(self, query, context):
-            asked.append(query)
-
-    class Cheap(Plain):
-        costly = False
-
-    HybridRouter([Guesser(), Plain(ROUTES)]).classify(SURE)
-    assert asked == []
-    HybridRouter([Guesser(), Cheap(ROUTES)]).classify(SURE)
-    assert asked == [SURE]
 
 
 def test_a_route_that_only_the_keywords_know_can_win():
@@ -204,22 +243,3 @@ def test_the_default_route_comes_from_the_stages():
 def test_a_bad_setting_is_named(arguments):
     with pytest.raises(InputError, match=next(iter(arguments))):
         HybridRouter(**{"stages": [Guesser()], **arguments})
-
-
-def test_a_hint_shows_the_nearest_example_of_each_likely_route_with_the_nearest_last():
-    rows = [
-        ("send the invoice", ["billing"]),
-        ("refund the camera", ["billing"]),
-        ("refund the camera please", ["legal"]),
-        ("refund the camera " * 50, ["orders"]),
-        ("where is the parcel", ["orders"]),
-        ("camera quote " * 50, ["sales"]),
-        ("hello", []),
-    ]
-    scores = {"legal": 0.1, "orders": 0.2, "sales": 0.3, "billing": 0.4}
-    answer = Decision(["billing"], scores=scores)
-    hint = Examples(rows, "general").hinted("Refund the camera", {}, answer)[HINT]
-    assert hint.shortlist == ["billing", "sales", "orders", "general"]
-    assert hint.examples[0] == ("hello", ["general"])
-    assert hint.examples[-1] == ("refund the camera", ["billing"])
-    assert sorted(hint.examples[1:3]) == [(rows[5][0][:LONGEST_EXAMPLE], ["sales"]), rows[4]]

@@ -1,11 +1,12 @@
 import random
 import threading
+from itertools import permutations
 
 import pytest
-from scripted_stages import Dice, Down, Guesser, Oracle, traffic
+from scripted_stages import ROUTES, Dice, Down, Guesser, Oracle, traffic
 
-from routing_lib import Decision, HybridRouter, InputError, KeywordRouter, Route
-from routing_lib.hint import HINT
+from routing_lib import Decision, HybridRouter, InputError, KeywordRouter, Route, RoutingFailedError
+from routing_lib.folds import text_hash
 
 NEW_QUERIES, NEW_LABELS = traffic(3000, seed=99)
 
@@ -19,18 +20,10 @@ def share_in_doubt(hybrid, queries=NEW_QUERIES):
     return sum(float(query.split()[3]) < hybrid.threshold for query in queries) / len(queries)
 
 
-def test_a_good_costly_stage_raises_accuracy_within_the_default_budget():
-    decisions = HybridRouter([Guesser(), Oracle()]).fit(*traffic(1000)).decide_batch(NEW_QUERIES)
-    asked = [(d, label) for d, label in zip(decisions, NEW_LABELS, strict=True) if d.llm_calls]
-    assert 0.06 < len(asked) / len(decisions) <= 0.10
-    assert accuracy(*zip(*asked, strict=True)) == 1
-    assert accuracy(decisions) > accuracy(Guesser().decide_batch(NEW_QUERIES)) + 0.04
-
-
 @pytest.mark.parametrize("budget", [0.1, 0.3])
 def test_the_budget_holds_on_new_rows_for_nearly_every_training_set(budget):
-    fits = [HybridRouter([Guesser()], budget=budget).fit(*traffic(200, s)) for s in range(40)]
-    assert sum(share_in_doubt(hybrid) > budget for hybrid in fits) <= 4
+    fits = [HybridRouter([Guesser()], budget=budget).fit(*traffic(200, s)) for s in range(20)]
+    assert sum(share_in_doubt(hybrid) > budget for hybrid in fits) <= 2
     assert sum(map(share_in_doubt, fits)) / len(fits) > budget / 2
 
 
@@ -38,8 +31,8 @@ def test_the_budget_allows_for_more_out_of_scope_traffic_than_the_training_rows_
     rows, (live, _) = traffic(3000, out_of_scope=0.01), traffic(3000, 1, out_of_scope=0.3)
     warned = Guesser()
     warned.out_of_scope_share = 0.3
-    assert share_in_doubt(HybridRouter([Guesser()]).fit(*rows), live) > 0.12
-    assert share_in_doubt(HybridRouter([warned]).fit(*rows), live) <= 0.10
+    assert share_in_doubt(HybridRouter([Guesser()], budget=0.1).fit(*rows), live) > 0.12
+    assert share_in_doubt(HybridRouter([warned], budget=0.1).fit(*rows), live) <= 0.10
 
 
 def test_a_budget_of_nothing_makes_no_call():
@@ -72,25 +65,113 @@ def test_a_target_that_cannot_be_met_is_said_so(settings, cause):
 def test_fit_makes_a_bounded_number_of_calls_and_says_how_many(stages):
     stages = [stage() for stage in stages]
     hybrid = HybridRouter(stages).fit(*traffic(1000), max_llm_calls=40)
-    calls = sum(len(getattr(stage, "asked", ())) for stage in stages)
-    assert 0 < calls == hybrid.report.llm_calls <= 40
+    calls = [len(stage.asked) for stage in stages if stage.costly]
+    assert set(calls) == {40} and sum(calls) == hybrid.report.llm_calls
 
 
-def test_fit_never_shows_a_stage_the_answer_to_the_row_that_it_is_tested_on():
-    trials = []
+class Student(Oracle):
+    def fit(self, queries, labels):
+        self.studied = set(queries)
+        return self
 
-    class Student(Oracle):
-        def fit(self, queries, labels):
-            self.studied = set(queries)
+
+def test_a_stage_that_knows_its_examples_is_tried_as_fitted_on_the_first_rows_by_hash():
+    class Prompted(Student):
+        def has_seen(self, query):
+            return query.startswith("0-1")
+
+    queries, labels = traffic(3000)
+    hybrid = HybridRouter([Guesser(), Prompted()]).fit([*queries, *queries], labels * 2)
+    expected = [query for query in sorted(queries, key=text_hash) if not query.startswith("0-1")]
+    assert [query for query, _ in hybrid.stages[1].asked] == expected[:40]
+
+
+@pytest.mark.parametrize("rows", [24, 200])
+def test_any_other_costly_stage_is_tried_only_on_rows_that_it_was_not_fitted_on(rows):
+    seen = []
+
+    class Watched(Student):
+        def answer(self, query):
+            seen.append(query in self.studied)
+            return super().answer(query)
+
+    hybrid = HybridRouter([Guesser(), Watched()]).fit(*traffic(rows))
+    assert seen and not any(seen)
+    assert len(hybrid.stages[1].studied) == rows
+
+
+def test_a_large_set_costs_one_extra_fit_and_each_fit_gets_the_unlabelled_rows():
+    inboxes = []
+
+    class Curious(Guesser):
+        def fit(self, queries, labels, *, unlabelled=None):
+            inboxes.append(unlabelled)
+
+    HybridRouter([Curious(), Student()]).fit(*traffic(2600), unlabelled=iter(["hello"]))
+    assert inboxes == [["hello"]] * 2
+
+
+def test_an_outage_during_fit_is_an_error_and_changes_nothing():
+    hybrid = HybridRouter([Guesser(), Down()])
+    with pytest.raises(RoutingFailedError, match="no route to host"):
+        hybrid.fit(*traffic(300))
+    assert hybrid.report is None
+
+
+def scripted(skill, claim=None, is_costly=True):
+    """Knows the answer to a share `skill` of queries, guesses the rest, and states `claim`."""
+
+    class Scripted(Dice):
+        costly = is_costly
 
         def choose(self, query, context):
-            trials.append((query, self.studied, dict(context[HINT].examples)))
+            knows = random.Random(query + "?").random() < skill
+            routes = Oracle.answer(self, query) if knows else self.answer(query)
+            return Decision(routes, confidence=claim, llm_calls=int(is_costly))
 
-    hybrid = HybridRouter([Guesser(), Student()]).fit(*traffic(200))
-    assert trials
-    for query, studied, shown in trials:
-        assert studied and shown and query not in {*studied, *shown}
-    assert len(hybrid.stages[1].studied) == 200
+    return Scripted()
+
+
+@pytest.mark.parametrize("claim", [None, 0.99, 0.2])
+@pytest.mark.parametrize(
+    ("skill", "costly"), [(0, True), (0.5, True), (0, False), (0.7, False), (1, False)]
+)
+def test_a_hybrid_is_as_good_as_its_best_part_in_any_order(skill, costly, claim):
+    queries, labels = NEW_QUERIES[:1000], NEW_LABELS[:1000]
+    keywords = KeywordRouter([Route("billing", keywords=["billing billing"])])
+    for parts in permutations([Guesser(), scripted(skill, claim, costly)]):
+        best = max(accuracy(part.decide_batch(queries), labels) for part in parts)
+        for stages in parts, [keywords, *parts]:
+            hybrid = HybridRouter(stages).fit(*traffic(300))
+            assert accuracy(hybrid.decide_batch(queries), labels) >= best - 0.01
+
+
+def test_a_better_costly_stage_is_asked_more_often():
+    fits = [HybridRouter([Guesser(), scripted(skill)]).fit(*traffic(500)) for skill in (0.4, 1)]
+    weak, strong = (sum(d.llm_calls for d in hybrid.decide_batch(NEW_QUERIES)) for hybrid in fits)
+    assert 0 < weak < strong < 0.6 * len(NEW_QUERIES)
+    assert accuracy(fits[1].decide_batch(NEW_QUERIES)) > 0.98
+
+
+def test_a_budget_limits_the_calls_even_behind_a_stage_whose_answers_tie():
+    keywords = KeywordRouter([Route("billing", keywords=["billing billing"]), *ROUTES[1:]])
+
+    def padded(queries):
+        return [query + " x" * (number % 50) for number, query in enumerate(queries)]
+
+    queries, labels = traffic(1000)
+    hybrid = HybridRouter([keywords, Oracle()], budget=0.2).fit(padded(queries), labels)
+    calls = sum(decision.llm_calls for decision in hybrid.decide_batch(padded(NEW_QUERIES)))
+    assert 0.1 < calls / len(NEW_QUERIES) <= 0.2
+
+
+def test_the_confidence_is_the_chance_of_being_right():
+    hybrid = HybridRouter([Guesser(), scripted(0.6, 0.99, False)]).fit(*traffic(10_000))
+    scored = list(zip(hybrid.decide_batch(NEW_QUERIES), NEW_LABELS, strict=True))
+    for low, high in (0, 0.9), (0.9, 1):
+        pairs = [pair for pair in scored if low < pair[0].confidence <= high]
+        stated = sum(decision.confidence for decision, _ in pairs) / len(pairs)
+        assert accuracy(*zip(*pairs, strict=True)) == pytest.approx(stated, abs=0.04)
 
 
 def test_a_costly_stage_that_does_not_help_is_left_out():
@@ -104,35 +185,6 @@ def test_a_costly_stage_that_does_not_help_is_left_out():
 def test_luck_seldom_keeps_a_useless_stage():
     fits = [HybridRouter([Guesser(), Dice()]).fit(*traffic(500, seed)) for seed in range(30)]
     assert sum(hybrid.report.left_out == ["dice"] for hybrid in fits) >= 27
-
-
-def test_a_mediocre_stage_wins_only_where_the_local_scores_are_close():
-    class Mediocre(Dice):
-        def answer(self, query):
-            knows = random.Random(query + "?").random() < 0.6
-            return Oracle.answer(self, query) if knows else super().answer(query)
-
-    hybrid = HybridRouter([Guesser(), Mediocre()]).fit(*traffic(1000))
-    hybrid.threshold = 1
-    close, clear = ([f"{n} billing sales {c}" for n in range(20)] for c in (0.3, 0.9))
-    assert ["billing"] in hybrid.classify_batch(close)
-    assert hybrid.classify_batch(clear) == [["sales"]] * 20
-
-
-def test_a_hesitant_reply_counts_for_less_than_a_sure_one():
-    class Hesitant(Oracle):
-        def choose(self, query, context):
-            return Decision(self.answer(query), confidence=0.1 if "hmm" in query else 0.9)
-
-    hybrid = HybridRouter([Guesser(), Hesitant()]).fit(*traffic(500))
-    assert hybrid.classify("1 billing sales 0.35") == ["billing"]
-    assert hybrid.classify("1 billing sales 0.35 hmm") == ["sales"]
-
-
-def test_an_outage_during_fit_does_not_condemn_the_stage():
-    report = HybridRouter([Guesser(), Down()]).fit(*traffic(300)).report
-    assert report.left_out == []
-    assert "no route to host" in str(report)
 
 
 @pytest.mark.parametrize(("keyword", "routes"), [("yes", ["billing"]), ("no", ["sales"])])

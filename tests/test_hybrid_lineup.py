@@ -1,14 +1,14 @@
 """The hybrid with the library's own routers as its stages, and the real client on loopback."""
 
+import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from fake_provider import HANG, FakeProvider, error
+from fake_provider import HANG, FakeProvider, error, routes
 
 from routing_lib import (
-    DecisionLog,
     HybridRouter,
     KeywordRouter,
     LLMRouter,
@@ -18,9 +18,10 @@ from routing_lib import (
     read_queries,
     read_routes,
 )
-from routing_lib.hybrid.breaker import FAILURES_TO_OPEN
+from routing_lib.hybrid.calls import FAILURES_TO_OPEN
 
 DATASETS = Path(__file__).parent.parent / "datasets"
+FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
 ROUTES = read_routes(DATASETS / "support.toml")
 DATA = read_queries(DATASETS / "support.csv")
 TRAIN = DATA[DATA["split"] == "train"].iloc[::15]
@@ -57,12 +58,11 @@ def test_threads_batches_and_pickled_copies_decide_alike(local):
     assert timeless(pickle.loads(pickle.dumps(local)).decide_batch(QUERIES)) == threaded
 
 
-def test_a_saved_local_hybrid_decides_alike_and_holds_no_training_query(local, tmp_path):
+def test_a_saved_local_hybrid_decides_alike(local, tmp_path):
     local.save(tmp_path / "model")
     assert timeless(load_router(tmp_path / "model").decide_batch(QUERIES)) == timeless(
         local.decide_batch(QUERIES)
     )
-    assert local.to_state()["examples"] == []
 
 
 def test_a_saved_hybrid_sends_the_same_prompts_and_decides_alike(tmp_path):
@@ -77,18 +77,6 @@ def test_a_saved_hybrid_sends_the_same_prompts_and_decides_alike(tmp_path):
     assert half
     assert provider.requests[:half] == provider.requests[half:]
     assert loaded.report == hybrid.report
-
-
-def test_the_llm_chooses_from_a_shortlist_and_sees_near_examples():
-    with FakeProvider() as provider:
-        decision = always_asking(provider.model()).decide("Please send me an invoice for March")
-    [request] = provider.requests
-    schema = request["response_format"]["json_schema"]["schema"]
-    allowed = schema["properties"]["routes"]["items"]["enum"]
-    assert "billing" in allowed
-    assert len(allowed) < len(ROUTES)
-    assert "last month's invoice" in request["messages"][-3]["content"]
-    assert (decision.stage, decision.llm_calls, decision.tokens) == ("llm", 1, 110)
 
 
 def test_only_the_first_requests_wait_for_a_provider_that_hangs():
@@ -111,13 +99,45 @@ def test_a_wrong_key_is_loud():
         always_asking(provider.model()).classify("I was charged twice")
 
 
-def test_a_hybrid_can_be_refitted_on_its_own_log(local, tmp_path):
-    log = DecisionLog(tmp_path / "log.jsonl", log_text=True)
-    for query, decision in zip(QUERIES, local.decide_batch(QUERIES), strict=True):
-        log.record(query, decision)
-        if decision.outcome == "unsure":
-            log.correct(query, "faq")
-    rows = read_queries(log.path)
-    assert rows["query"].tolist() == QUERIES
-    refitted = HybridRouter([TfidfRouter(ROUTES)]).fit(rows["query"], rows["routes"])
-    assert refitted.report.held_out_rows == len(QUERIES)
+def test_the_llm_gets_the_same_prompt_as_alone():
+    with FakeProvider() as provider:
+        decision = always_asking(provider.model()).decide("Please send me an invoice for March")
+        LLMRouter(ROUTES, provider.model()).decide("Please send me an invoice for March")
+    inside, alone = provider.requests
+    assert inside == alone
+    assert (decision.llm_calls, decision.tokens) == (1, 110)
+
+
+def test_a_saved_hybrid_holds_no_query_but_the_llms_own_examples():
+    with FakeProvider() as provider:
+        hybrid = always_asking(provider.model()).fit(TRAIN["query"], TRAIN["routes"])
+    saved = json.dumps(hybrid.to_state(), default=str, ensure_ascii=False)
+    unseen = [query for query in TRAIN["query"] if not hybrid.stages[2].has_seen(query)]
+    assert [query for query in unseen if len(query) > 40 and query in saved] == []
+
+
+def test_fit_leaves_the_given_routers_as_they_were():
+    tfidf = TfidfRouter(ROUTES)
+    before = timeless(tfidf.decide_batch(QUERIES))
+    HybridRouter([tfidf]).fit(TRAIN["query"][:60], TRAIN["routes"][:60])
+    assert timeless(tfidf.decide_batch(QUERIES)) == before
+
+
+@pytest.mark.parametrize("name", ["local-hybrid", "llm-hybrid"])
+def test_a_hybrid_of_format_1_scores_as_it_did_and_drops_its_examples(name, tmp_path):
+    rows = list(map(json.loads, (FORMAT_1 / "decisions.jsonl").read_text("utf-8").splitlines()))
+    labels = {}
+
+    def score(answers):
+        right = [set(a) == set(row["label"]) for a, row in zip(answers, rows, strict=True)]
+        return sum(right) / len(rows)
+
+    with FakeProvider(lambda body: routes(*labels[body["messages"][-1]["content"]])) as provider:
+        llm = LLMRouter(ROUTES, provider.model())
+        labels |= {llm.messages(row["query"])[-1][1]: row["label"] for row in rows}
+        load_router(FORMAT_1 / f"{name}.router", model=provider.model()).save(tmp_path / "again")
+        hybrid = load_router(tmp_path / "again", model=provider.model())
+        now = score(hybrid.classify_batch([row["query"] for row in rows]))
+    assert now >= score([row[name][0] for row in rows]) - 0.01
+    assert len(provider.requests) <= hybrid.budget * len(rows)
+    assert "examples" not in hybrid.to_state()

@@ -1,4 +1,4 @@
-"""Cheap routers for every query, and a costly one for the queries that they doubt."""
+"""Cheap routers first, and better ones for the queries that they doubt."""
 
 from routing_lib.hybrid.router import HybridRouter
 

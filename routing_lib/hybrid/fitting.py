@@ -1,230 +1,151 @@
-"""Learn from held-out rows whose votes count, and which answers are in doubt."""
+"""Measure each stage: how far to trust it, and about which answers to ask it."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable
 from copy import copy
-from dataclasses import dataclass, replace
-from hashlib import sha256
+from dataclasses import replace
+from math import log
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.stats import binom
 
 from routing_lib.decision import Decision
 from routing_lib.decision_log import FROM_CONTEXT
-from routing_lib.hybrid import votes
-from routing_lib.hybrid.adviser import Adviser
-from routing_lib.hybrid.examples import Examples, Row
-from routing_lib.hybrid.panel import UNFITTED_RELIABILITY, UNFITTED_WEIGHT, Panel, case_of
+from routing_lib.hybrid.limits import at_least
 from routing_lib.hybrid.report import FitReport
-from routing_lib.hybrid.stages import fitted, learns
-from routing_lib.hybrid.thresholds import HeldOut
-from routing_lib.router import Router
-from routing_lib.text import fold
+from routing_lib.hybrid.stage import SURE, Stage
+from routing_lib.hybrid.trials import FEWEST_ROWS, Case, Trial
+from routing_lib.hybrid.trust import Trust
 
-FOLDS = 5
-ENOUGH_ROWS = 750
-"""No more folds are fitted once this many rows have been held out."""
-MOST_ROWS = 5_000
-FEWEST_ROWS = 10
-ENOUGH_MISTAKES = 5
+Answers = dict[Case, Decision]
 
-
-@dataclass
-class Case:
-    """A labelled row, and what each local stage said of it without having seen it."""
-
-    query: str
-    label: set[str]
-    said: dict[int, Decision]
-
-    def is_right(self, routes: list[str]) -> bool:
-        return set(routes) == self.label
+SPREAD = {"stated": (0.5, 1.5), "earlier": (0.3, 0.7), "later": (0.3, 0.7), "agreed": (0.3, 1.0)}
+"""How far each slope and offset of a `Trust` is expected to lie from its default."""
+NEGLIGIBLE = 0.003
+"""The accuracy that may be given up by not asking a stage."""
 
 
-def hold_out(stages: Sequence[Router], rows: list[Row], most: int, refit: bool) -> list[Case]:
-    cases: list[Case] = []
-    refit = refit and any(map(learns, stages))
-    for held in _folds(rows, FOLDS if refit else 1):
-        if len(cases) >= min(most, ENOUGH_ROWS):
-            break
-        held = held[: most - len(cases)]
-        queries = [query for query, _ in held]
-        rest = without(rows, queries)
-        if not held or (refit and not rest):
-            continue
-        said = [(fitted(s, rest) if refit else s).decide_batch(queries) for s in stages]
-        for (query, label), *decisions in zip(held, *said, strict=True):
-            cases.append(Case(query, set(label), dict(enumerate(decisions))))
-    return [c for c in cases if all(d.stage not in FROM_CONTEXT for d in c.said.values())]
-
-
-def without(rows: list[Row], queries: Iterable[str]) -> list[Row]:
-    hidden = set(map(_hash, queries))
-    return [row for row in rows if _hash(row[0]) not in hidden]
-
-
-def learn_panel(panel: Panel, cases: list[Case], report: FitReport) -> Panel:
-    """Put the best stage in the lead, then weigh the others' votes in turn."""
-
-    def merit(number: int) -> tuple[bool, int]:
-        states_confidence = any(case.said[number].confidence is not None for case in cases)
-        right = (case.is_right(panel.routes_of(number, case.said[number])) for case in cases)
-        return states_confidence, sum(right)
-
-    lead = max(range(len(panel.stages)), key=merit)
-    outcomes = defaultdict(list)
-    for case in cases:
-        routes = panel.routes_of(lead, case.said[lead])
-        outcomes[case_of(case.query, routes)].append(case.is_right(routes))
-    reliability = {
-        name: (sum(outcomes[name]) + 2 * prior) / (len(outcomes[name]) + 2)
-        for name, prior in UNFITTED_RELIABILITY.items()
-    }
-    panel = replace(panel, lead=lead, reliability=reliability, weights=[1.0] * len(panel.stages))
-    for number, stage in enumerate(panel.stages):
-        if number == lead:
-            continue
-        before, cast = answers(panel, cases), []
-        for case, answer in zip(cases, before, strict=True):
-            if routes := panel.routes_of(number, case.said[number]):
-                voted, backs = panel.chance(answer, routes)
-                right = set(routes) <= case.label if backs else case.is_right(routes)
-                cast.append((voted, 1.0, right))
-        if not cast:
-            panel.weights[number] = UNFITTED_WEIGHT
-            report.notes.append(f"{stage.name}: found no route in these rows, so it is unjudged.")
-            continue
-        panel.weights[number] = weight = votes.learn_weight(cast)
-        fixed, broken = _changes(cases, before, answers(panel, cases))
-        helps = weight > 1 and fixed >= broken
-        panel.weights[number] = _judged(stage, weight, helps, fixed, broken, len(cases), report)
-    return panel
-
-
-def answers(panel: Panel, cases: list[Case]) -> list[Decision]:
-    return [panel.combine(case.query, case.said) for case in cases]
-
-
-def held_out(panel: Panel, cases: list[Case]) -> HeldOut:
-    given = answers(panel, cases)
-    return HeldOut(
-        np.array([answer.confidence or 0.0 for answer in given]),
-        np.array([case.is_right(a.routes) for case, a in zip(cases, given, strict=True)]),
-        np.array([not case.label for case in cases]),
-        max(getattr(stage, "out_of_scope_share", None) or 0.0 for stage in panel.stages),
-    )
-
-
-def choose_threshold(
-    rows: HeldOut, budget: float | None, target: float | None, report: FitReport
-) -> float:
-    limit = 1.0 if budget is None else rows.for_budget(budget)
-    threshold = limit
-    if target is not None:
-        needed = rows.for_target(target)
-        threshold = min(limit, target if needed is None else needed)
-        report.target_met = threshold == needed
-        if needed is None:
-            best = rows.accuracy(rows.candidates)[1].max()
-            cause = f"the most that these rows can vouch for is {best:.1%}"
+def measure(stages: list[Stage], trials: list[Trial], report: FitReport) -> Answers:
+    """Set up `stages` from their trials, and return the answers that no costly stage had seen."""
+    report.llm_calls = sum(reply.llm_calls for t in trials for reply in t.replies.values())
+    report.held_out_rows = len({case for trial in trials for case in trial.replies})
+    alone = [_calibrate(stage, trial.replies) for stage, trial in zip(stages, trials, strict=True)]
+    guessing = list(map(_is_guessing, alone))
+    useful = [stage.router for stage, guesses in zip(stages, guessing, strict=True) if not guesses]
+    answers: Answers = {}
+    local: Answers = {}
+    for stage, trial, own, guesses in zip(stages, trials, alone, guessing, strict=True):
+        name, right = stage.router.name, sum(_is_right(*pair) for pair in own.items())
+        note = f"right on {right:,} of {len(own):,} rows"
+        if not own:
+            note = "not tried, so it is taken at its word"
+        # Some local stage stays, or a costly one would get every query whatever the budget.
+        elif guesses and any(stage.router.costly or not other.costly for other in useful):
+            stage.left_out = True
+            report.left_out.append(name)
+            note += ", which is no better than guessing, so it is left out"
+        elif not answers:
+            answers = own
         else:
-            cause = f"it would put {rows.share(np.array([needed]))[0][0]:.1%} of traffic in doubt"
-        if not report.target_met:
-            report.notes.append(f"The target of {target:.1%} is not met: {cause}.")
-    at = np.array([threshold])
-    report.share_in_doubt, report.share_at_most = (float(x[0]) for x in rows.share(at))
-    report.local_accuracy, report.local_accuracy_at_least = (float(x[0]) for x in rows.accuracy(at))
-    return threshold
+            if stage.router.costly:
+                local = local or answers
+            answers = _follow(stage, answers, own, trial.replies) or answers
+            if not stage.router.costly:
+                note += f"; asked below confidence {stage.threshold:.2f}"
+        report.notes.append(f"{name}: {note}.")
+    return local or answers
 
 
-def doubtful(
-    panel: Panel, cases: list[Case], threshold: float, count: int
-) -> list[tuple[Case, Decision]]:
-    """Up to `count` rows on which to try the costly stages: those in doubt, then the least sure."""
-    pairs = sorted(
-        zip(cases, answers(panel, cases), strict=True), key=lambda pair: _hash(pair[0].query)
-    )
-    pairs.sort(key=lambda pair: round(max(threshold, pair[1].confidence or 0.0), 4))
-    return pairs[: min(count, max(len(pairs) // 2, FEWEST_ROWS))]
+def _calibrate(stage: Stage, replies: Answers) -> Answers:
+    """Learn what the stage's confidence is worth, and return its answers by themselves."""
+
+    def read() -> Answers:
+        return {
+            case: stage.read(case[0], copy(reply))
+            for case, reply in replies.items()
+            if reply.outcome != "failed" and reply.stage not in FROM_CONTEXT
+        }
+
+    claims = [(a.confidence or 0.0, _is_right(case, a)) for case, a in read().items()]
+    if len(claims) < FEWEST_ROWS:
+        return {}
+
+    def chances(trust: Trust) -> Iterable[float]:
+        return (trust.alone(said) if right else 1 - trust.alone(said) for said, right in claims)
+
+    if not stage.router.calibrated:
+        stage.trust = _likeliest(stage.trust, ["stated"], chances)
+    return read()
 
 
-def learn_adviser(
-    adviser: Adviser, trials: list[tuple[Case, Decision]], examples: Examples, report: FitReport
-) -> float | None:
-    """Ask `adviser` about each row, weigh its vote, and count the vote into the row's answer."""
-
-    def ask(trial: tuple[Case, Decision]) -> Decision:
-        case, answer = trial
-        return adviser.ask(case.query, examples.hinted(case.query, {}, answer))
-
-    asked = adviser.map(ask, trials)
-    report.llm_calls += sum(vote.llm_calls for vote in asked)
-    replies = [(*t, v) for t, v in zip(trials, asked, strict=True) if v.outcome != "failed"]
-    if len(replies) < FEWEST_ROWS:
-        cause = next((f" {vote.error}" for vote in asked if vote.error), "")
-        report.notes.append(
-            f"{adviser.stage.name}: too few answers to judge it, so it has the last word.{cause}"
+def _follow(stage: Stage, before: Answers, own: Answers, replies: Answers) -> Answers:
+    """Learn how the stage's answers weigh against those `before` it, and when to ask for them."""
+    cases = [case for case in own if case in before and stage.knows(before[case])]
+    pairs = [
+        (
+            (before[case].confidence or 0.0, own[case].confidence or 0.0),
+            set(before[case].routes) == set(own[case].routes),
+            (_is_right(case, before[case]), _is_right(case, own[case])),
         )
-        return None
-    cases, before = [case for case, _, _ in replies], [answer for _, answer, _ in replies]
-    cast = []
-    for case, answer, vote in replies:
-        routes = adviser.routes_of(vote)
-        voted = votes.chance(answer, routes, adviser.default)
-        cast.append((voted, votes.strength_of(vote), case.is_right(routes)))
-    adviser.weight = weight = votes.learn_weight(cast)
-    after = [copy(answer) for answer in before]
-    for answer, (_, _, vote) in zip(after, replies, strict=True):
-        adviser.count(answer, vote)
-    fixed, broken = _changes(cases, before, after)
-    mistakes = sum(not case.is_right(a.routes) for case, a in zip(cases, before, strict=True))
-    gains = fixed > broken or (fixed == broken and mistakes < ENOUGH_MISTAKES)
-    # A lead of one or two rows is often luck, so the stage must also be seen to read the query.
-    given = [adviser.routes_of(vote) for _, _, vote in replies]
-    is_real = _is_unlikely(fixed, fixed + broken, 0.5) or _beats_guessing(cases, given)
-    helps = weight > 1 and gains and is_real
-    adviser.weight = _judged(adviser.stage, weight, helps, fixed, broken, len(cases), report)
-    if helps:
-        for _, answer, vote in replies:
-            adviser.count(answer, vote)
-    return adviser.weight
-
-
-def _beats_guessing(cases: list[Case], given: list[list[str]]) -> bool:
-    """Whether these answers are right more often than they would be if shuffled."""
-    labels = Counter(frozenset(case.label) for case in cases)
-    by_luck = sum(labels[frozenset(routes)] for routes in given) / len(cases) ** 2
-    return _is_unlikely(sum(map(Case.is_right, cases, given)), len(cases), by_luck)
-
-
-def _is_unlikely(hits: int, tries: int, chance: float) -> bool:
-    return bool(binom.sf(hits - 1, tries, chance) < 0.05)
-
-
-def _changes(cases: list[Case], before: list[Decision], after: list[Decision]) -> tuple[int, int]:
-    moves = [
-        case.is_right(new.routes) - case.is_right(old.routes)
-        for case, old, new in zip(cases, before, after, strict=True)
+        for case in cases
     ]
-    return moves.count(1), moves.count(-1)
+
+    def chances(trust: Trust) -> Iterable[float]:
+        for confidences, agree, right in pairs:
+            each = [trust.agreeing(*confidences)] if agree else trust.disagreeing(*confidences)
+            yield each[right.index(True)] if any(right) else 1 - sum(each)
+
+    stage.trust = _likeliest(stage.trust, ["earlier", "later", "agreed"], chances)
+    merged = {c: stage.merge(c[0], copy(before[c]), copy(replies[c])) or own[c] for c in cases}
+
+    # The stage is given the benefit of the doubt, since asking it costs no accuracy.
+    wrong = sum(not _is_right(*pair) for pair in own.items())
+    threshold = 1 - float(at_least(np.array(wrong), len(own)))
+    # It may also beat sure answers, as where both stages find the same queries easy.
+    forgone = 0
+    for case in sorted(cases, key=lambda case: -(before[case].confidence or 0.0)):
+        forgone += _is_right(case, merged[case]) - _is_right(case, before[case])
+        if forgone > NEGLIGIBLE * len(cases):
+            threshold = max(threshold, (before[case].confidence or 0.0) + 0.01)
+            break
+    stage.threshold = round(min(threshold, SURE if stage.router.costly else 1.0), 3)
+    return {
+        case: merged.get(case, answer) if stage.wants(answer, stage.threshold) else answer
+        for case, answer in before.items()
+        if case in own
+    }
 
 
-def _judged(
-    stage: Router, weight: float, helps: bool, fixed: int, broken: int, rows: int, report: FitReport
-) -> float:
-    verdict = f"its vote has weight {weight:.3g}" if helps else "left out"
-    report.notes.append(f"{stage.name}: {verdict} (fixed {fixed} and broke {broken} of {rows:,}).")
-    if not helps:
-        report.left_out.append(stage.name)
-    return weight if helps else 1.0
+def _likeliest(
+    trust: Trust, lines: list[str], chances: Callable[[Trust], Iterable[float]]
+) -> Trust:
+    """Move `lines` to where they best explain what happened. Few rows move them little."""
+    start = np.array([getattr(trust, line) for line in lines])
+    spread = np.array([SPREAD[line] for line in lines])
+
+    def moved(steps: np.ndarray, digits: int = 15) -> Trust:
+        values = (start + steps.reshape(start.shape) * spread).round(digits).tolist()
+        return replace(trust, **dict(zip(lines, map(tuple, values), strict=True)))
+
+    def misfit(steps: np.ndarray) -> float:
+        return float(steps @ steps / 2 - sum(log(max(p, 1e-12)) for p in chances(moved(steps))))
+
+    bounds = [(-6, 6)] * start.size
+    best = minimize(misfit, np.zeros(start.size), bounds=bounds, options={"ftol": 1e-6})
+    return moved(best.x, digits=2)  # rounded, so that platforms agree
 
 
-def _folds(rows: list[Row], count: int) -> list[list[Row]]:
-    """Deal each route's distinct queries to the folds in turn, then shuffle each fold."""
-    distinct = {_hash(row[0]): row for row in rows if row[0].strip()}
-    dealt = sorted(distinct, key=lambda key: (sorted(distinct[key][1]), key))
-    return [[distinct[key] for key in sorted(dealt[first::count])] for first in range(count)]
+def _is_guessing(answers: Answers) -> bool:
+    """Whether the routes found are often wrong, and no more often right than if shuffled."""
+    found = {case: answer for case, answer in answers.items() if answer.outcome == "matched"}
+    right = sum(_is_right(*pair) for pair in found.items())
+    if right >= 2 / 3 * len(found):
+        return False
+    labels = Counter(label for _, label in answers)
+    luck = sum(labels[frozenset(a.routes)] for a in found.values()) / len(found) / len(answers)
+    return bool(binom.sf(right - 1, len(found), luck) > 0.05)
 
 
-def _hash(query: str) -> bytes:
-    return sha256(ascii(fold(query).split()).encode()).digest()
+def _is_right(case: Case, answer: Decision) -> bool:
+    return case[1] == set(answer.routes)

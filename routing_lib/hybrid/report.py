@@ -10,6 +10,7 @@ class FitReport:
     held_out_rows: int = 0
     threshold: float = 0.0
     share_in_doubt: float | None = None
+    """The share of answers below the threshold before any costly stage is asked."""
     share_at_most: float | None = None
     local_accuracy: float | None = None
     """Of the answers that are not in doubt."""
