@@ -3,6 +3,8 @@ BIN := .venv/bin
 BENCH := .venv-bench/bin/python
 # Blank settings win over .env, so that tests replay and never call a provider.
 REPLAY := ROUTING_LIB_MODEL= ROUTING_LIB_ANSWER_MODEL= ROUTING_LIB_RECORD=
+# public.py is not among these, because it runs in the peers' environment.
+BENCHMARKS := $(filter-out benchmarks/public.py,$(shell grep -l __main__ benchmarks/*.py))
 
 .PHONY: run test test-notebooks lab data notebooks record bench
 
@@ -19,11 +21,14 @@ test: .venv/ready
 	$(MAKE) test-notebooks
 
 test-notebooks: .venv/ready
-	$(REPLAY) $(BIN)/pytest -q -rs -n 2 --dist loadscope \
+	$(REPLAY) $(BIN)/pytest -q -rs -n 2 --dist loadscope --nbval-kernel-startup-timeout 300 \
 		--nbval --nbval-sanitize-with notebooks/sanitize.cfg notebooks
 
+# JupyterLab opens only files below its root, and the notebooks link to docs/ and datasets/.
+# Containers often have no user but root.
 lab: .venv/ready
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab --allow-root --ServerApp.root_dir=. \
+		--LabApp.default_url=/lab/tree/notebooks/01_problem_and_keywords.ipynb
 
 # Download the public benchmark sets.
 data: .venv/ready
@@ -35,18 +40,14 @@ notebooks: .venv/ready
 
 # Record every request that recordings/ lacks, from the endpoint in .env. It can be resumed.
 record: .venv/ready
+	ROUTING_LIB_RECORD=1 $(BIN)/python notebooks/record.py
 	ROUTING_LIB_RECORD=1 $(BIN)/python notebooks/run.py
-	ROUTING_LIB_RECORD=1 $(BIN)/python benchmarks/hybrid.py
 
 bench: export OMP_NUM_THREADS := 1
 bench: export OPENBLAS_NUM_THREADS := 1
 bench: .venv/ready .venv-bench/ready
 	$(BENCH) benchmarks/public.py
-	$(BIN)/python benchmarks/tfidf.py
-	$(REPLAY) $(BIN)/python benchmarks/hybrid.py
-	$(BIN)/python benchmarks/graph.py
-	$(REPLAY) $(BIN)/python benchmarks/features.py
-	$(BIN)/python benchmarks/archive.py
+	for script in $(BENCHMARKS); do echo "$$script"; $(REPLAY) $(BIN)/python "$$script" || exit; done
 
 .venv/ready: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,6 +1,8 @@
 """Execute the notebooks, and render them to build/pages or write their outputs back in place."""
 
 import argparse
+import re
+from functools import cache
 from pathlib import Path
 
 import nbformat
@@ -12,12 +14,33 @@ from routing_lib import public_sets
 
 FOLDER = Path(__file__).parent
 PAGES = FOLDER.parent / "build" / "pages"
+RELATIVE_LINK = re.compile(r'(<a href=")(?!\w+:|/)([^"#]+)')
 KERNEL_SETTINGS = Config(KernelManager=Config(transport_encryption="auto"))
 
 
+@cache
 def reason_to_skip(path: Path) -> str | None:
-    needs_data = path.stem.endswith("public_benchmarks")
-    return public_sets.HOW_TO_GET if needs_data and not public_sets.on_disk() else None
+    """What a notebook needs and this machine lacks. The embedding model is fetched if it can be."""
+    if path.stem.endswith("public_benchmarks") and not public_sets.on_disk():
+        return public_sets.HOW_TO_GET
+    if path.stem.endswith("from_an_inbox"):
+        from routing_lib.embeddings import model_is_available
+
+        if not model_is_available():
+            return "It needs the `embeddings` extra and its model, which `make run` fetches online."
+    return None
+
+
+def render(notebook: nbformat.NotebookNode, name: str) -> str:
+    """A page for build/pages. A link to a notebook leads to its page, and any other to its file."""
+
+    def from_pages(link: re.Match[str]) -> str:
+        path = Path(link[2])
+        target = f"{path.stem}.html" if path.suffix == ".ipynb" else f"../../notebooks/{link[2]}"
+        return link[1] + target
+
+    page, _ = HTMLExporter().from_notebook_node(notebook, {"metadata": {"name": name}})
+    return RELATIVE_LINK.sub(from_pages, page)
 
 
 def main() -> None:
@@ -42,9 +65,10 @@ def main() -> None:
             for cell in notebook.cells:
                 cell.metadata.pop("execution", None)
             nbformat.write(notebook, path)
-        page, _ = HTMLExporter().from_notebook_node(notebook, {"metadata": {"name": path.stem}})
-        links_to_pages = page.replace('.ipynb"', '.html"').replace('href="../', 'href="../../')
-        (PAGES / f"{path.stem}.html").write_text(links_to_pages, encoding="utf-8")
+        if reason:
+            note = f"*This notebook was not run here, and shows its committed outputs. {reason}*"
+            notebook.cells.insert(1, nbformat.v4.new_markdown_cell(note))
+        (PAGES / f"{path.stem}.html").write_text(render(notebook, path.stem), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -69,7 +69,11 @@ __all__ += list(_MODULE_OF)
 def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'routing_lib' has no attribute {name!r}")
-    return getattr(import_module(f"routing_lib.{_MODULE_OF[name]}"), name)
+    try:
+        return getattr(import_module(f"routing_lib.{_MODULE_OF[name]}"), name)
+    except AttributeError as error:
+        # Python would take this to mean that there is no such name, and drop the cause.
+        raise ImportError(f"routing_lib.{name} could not be imported: {error}") from error
 
 
 def __dir__() -> list[str]:
