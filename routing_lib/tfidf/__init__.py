@@ -1,5 +1,6 @@
-"""The embedding-free router. docs/tfidf.md explains how its files fit together."""
+"""Routing by word weights, with no pretrained model."""
 
 from routing_lib.tfidf.router import TfidfRouter
+from routing_lib.tfidf.scorer import TfidfScorer
 
-__all__ = ["TfidfRouter"]
+__all__ = ["TfidfRouter", "TfidfScorer"]

@@ -1,73 +1,154 @@
-"""Fitting: the lexicon from every row, and the judge from trials on held-out rows."""
+"""Learning the table: TF-IDF features and one linear SVM for each route."""
 
-import re
-from zlib import crc32
+import warnings
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain
+from threading import Lock
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import normalize
+from sklearn.svm import LinearSVC
 
-from routing_lib.errors import InputError
-from routing_lib.routes import RouteTable
-from routing_lib.tfidf.calibration import Observation, fit_judge, observe
-from routing_lib.tfidf.judge import prior_for
-from routing_lib.tfidf.model import Model
-from routing_lib.tfidf.trials import Row, folds, sameness, traffic_weights
-from routing_lib.tfidf.weights import Corpus
-from routing_lib.tfidf.words import split_words
+from routing_lib.scored.scorer import Floats, Ints, Labels
+from routing_lib.tfidf import table as column
+from routing_lib.tfidf.table import Table, rounded
+from routing_lib.tfidf.terms import EDGE, Pair, damped, letter_grams, stem, word_pairs
+from routing_lib.words import split_words
 
-_TOPICS = re.compile(r"[,;:.，、；。]")  # a description is often a list, each item worth a row
-_USUAL_LENGTH = 40  # words, unless the training rows are longer
-_FACETS_FROM = 0.35  # with this share of several-route rows, labels are facets of one request
+Term = TypeVar("Term", bound=Hashable)
 
-
-def train(table: RouteTable, queries: list[str], labels: list[list[str]], share: float) -> Model:
-    rows, hints, route_count = _gather(table, queries, labels)
-    everything = [*rows, *hints]
-    words = [split_words(row.text) for row in everything]
-    cells = [(i, r) for i, row in enumerate(everything) for r in row.routes or [route_count]]
-    marks = (np.ones(len(cells)), np.array(cells, np.int32).T)
-    corpus = Corpus(words, sparse.csr_array(marks, shape=(len(words), route_count + 1)))
-
-    usual_length = max(_USUAL_LENGTH, int(1.5 * np.quantile([*map(len, words)], 0.95)))
-    seen: list[Observation] = []
-    same = sameness(words[: len(rows)])
-    for kept, trials in folds(rows, hints, route_count, pad=same > 0):
-        lexicon = corpus.learn(np.array(kept))
-        seen += observe(lexicon, [trial for trial in trials if len(trial.words) <= usual_length])
-    several = sum(len(row.routes) > 1 for row in rows) / max(len(rows), 1)
-    weights = traffic_weights([observation.kind for observation in seen], share, several, same)
-    weighted = list(zip(seen, weights, strict=True))
-    judge = fit_judge(weighted, several >= _FACETS_FROM, prior_for(share))
-    return Model(corpus.learn(np.arange(len(everything))), judge, usual_length)
+_PAIR_WEIGHT = 0.5
+_IDENTITY_WEIGHT = 0.3  # of a word's unit vector; its n-grams have the rest
+_SPELLING_WEIGHT = (1 - _IDENTITY_WEIGHT**2) ** 0.5
+_SVM_C = 2.0
+_BALANCE = 0.5
+_ALL_ROWS_UP_TO = 3_000_000  # rows times routes; past it, a route meets only some of the other rows
+_RIVALS = 1_500
+_MAX_CELLS = 20_000_000  # terms of one kind, times routes: it bounds the model's size
+# A few rows cannot show which words carry no topic, so these weigh less until there are more.
+_FEW_ROWS = 150
+_FUNCTION_WORDS = split_words(
+    """a about all also am an and any are as at be been but by can could d did do does for from
+    get got had has have hello hi i if in is it just like ll m me my need now of on or our please
+    re s so t tell than thanks that the them then there they this to us ve want was we were what
+    will with would you your ?"""
+)
+# The solver shuffles with one generator for the whole process, and warning filters are global.
+_ONE_FIT_AT_A_TIME = Lock()
 
 
-def _gather(
-    table: RouteTable, queries: list[str], labels: list[list[str]]
-) -> tuple[list[Row], list[Row], int]:
-    """The rows, the hints and the number of routes.
+def learn_table(texts: Sequence[list[str]], labels: Labels) -> Table:
+    limit = max(20_000, _MAX_CELLS // labels.shape[1])
+    text_pairs = [list(word_pairs(words)) for words in texts]
+    words = _number([*texts, _FUNCTION_WORDS], 2, limit)
+    pairs = _number(text_pairs, 2 + len(words), limit)
+    size = 2 + len(words) + len(pairs)
+    is_word = np.arange(size) < 2 + len(words)
+    is_word[column.UNSEEN_PAIR] = False
+    counts = _count(texts, words, size) + _count(text_pairs, pairs, size)
+    counts.data = damped(counts.data).astype(float)
+    frequency = _totals(counts > 0)
+    weight = _idf(frequency, len(texts)) * np.where(is_word, 1.0, _PAIR_WEIGHT)
+    weight *= 1 - 0.75 * _emptiness(words, pairs) / (1 + len(texts) / _FEW_ROWS)
+    weight /= 4  # keeps every cell within 16 bits
 
-    Hints are the routes' names, descriptions and keywords. They teach the lexicon but are never
-    held out, because they do not read like queries.
-    """
-    names = [route.name for route in table if route.name != table.default]
-    number = {name: place for place, name in enumerate(names)}
-    rows = {
-        Row(query, tuple(sorted(number[name] for name in label)))
-        for query, label in zip(queries, labels, strict=True)
-        if query.strip()
-    }
-    hints = []
-    for route in table:
-        routes = (number[route.name],) if route.name in number else ()
-        rows |= {Row(text, routes) for text in route.examples}
-        texts = [route.description, *_TOPICS.split(route.description), *route.keywords]
-        hints += [Row(text, routes) for text in dict.fromkeys(texts) if text.strip()]
-    if not any(row.routes for row in [*rows, *hints]):
-        raise InputError(
-            "TfidfRouter has nothing to learn from: call fit with rows for at least one route, "
-            "or give the routes examples or descriptions."
-        )
-    hints += [Row(name, (place,)) for name, place in number.items()]
-    # A fixed order gives the same model for the same rows, however they were listed.
-    ordered = sorted(rows, key=lambda row: (crc32(row.text.encode(errors="replace")), row))
-    return ordered, hints, len(names)
+    # A word's vector is its n-grams and itself. A pair's is itself.
+    term_grams = [(), (), *map(letter_grams, words)] + [()] * len(pairs)
+    grams = _number(term_grams, 1, limit)
+    spelling = _count(term_grams, grams, 1 + len(grams))
+    gram_idf = _idf(spelling.T @ frequency, len(texts))
+    spelling = normalize(spelling @ sparse.diags_array(gram_idf)) * _SPELLING_WEIGHT
+    identity = sparse.diags_array(np.where(is_word, _IDENTITY_WEIGHT, 1.0))
+    vectors = sparse.hstack([spelling, identity], format="csr")
+
+    # The SVMs are linear, so each term's vector collapses to one score a route.
+    routes = labels.shape[1] - 1
+    rows = np.zeros((size, 2 * routes + column.SHARED_COLUMNS), np.float32)
+    gram_rows = np.zeros((len(gram_idf), routes + 2), np.float32)
+    gram_rows[:, -1] = rounded((gram_idf / 4) ** 2)
+    features = normalize(counts @ sparse.diags_array(weight)) @ vectors
+    for route, coefficients in _fit_svms(features, labels):
+        place = route if route < routes else column.OUT_OF_SCOPE
+        rows[:, place] = rounded(vectors @ coefficients * weight)
+        gram_scores = coefficients[: len(gram_idf)] * gram_idf / 4
+        gram_rows[:, route] = rounded(gram_scores * _SPELLING_WEIGHT)
+
+    mass = rounded(weight**2)
+    seen = ((counts > 0).T @ sparse.csr_array(labels, dtype=float)).tocoo()
+    places = np.where(seen.col < routes, routes + seen.col, column.LIKE_OUT_OF_SCOPE)
+    rows[seen.row, places] = rounded(mass[seen.row] * seen.data / (seen.data + 0.5))
+    rows[:, column.MASS] = mass
+    rows[:, column.WORD_MASS] = mass * is_word
+    rows[:, column.NEW_WORD] = mass * (frequency == 0) * is_word
+    rows[:, column.NEW_PAIR] = mass * (frequency == 0) * ~is_word
+    usual = len(texts) / max(frequency[is_word].sum(), 1)
+    for place, edge in [(column.OPENS, slice(1)), (column.CLOSES, slice(-1, None))]:
+        at_edge = _totals(_count([text[edge] for text in texts], words, size))
+        rows[:, place] = rounded(np.log((at_edge / usual + 2) / (frequency + 2)).clip(-3, 3))
+    return Table(words, pairs, rows, grams, gram_rows)
+
+
+def _emptiness(words: Iterable[str], pairs: Iterable[Pair]) -> Floats:
+    """For each term, how much of it is function words."""
+    stems = {EDGE, *map(stem, _FUNCTION_WORDS)}
+    of_pairs = [((first in stems) + (second in stems)) / 2 for first, second in pairs]
+    return np.array([0, 0.5, *map(set(_FUNCTION_WORDS).__contains__, words), *of_pairs])
+
+
+def _fit_svms(features: Any, labels: Labels) -> Iterator[tuple[int, Floats]]:
+    """Each route against the rest, scaled so that no evidence scores 0 and a clear case 2."""
+    # A heavy empty row that is in no route pins every intercept at -1, so it can be dropped.
+    features = sparse.vstack([features, sparse.csr_array((1, features.shape[1]))], format="csr")
+    svm = LinearSVC(C=_SVM_C, dual=True, tol=0.1, intercept_scaling=0.1, random_state=0)
+    sizes = labels.sum(axis=0)
+    for route in np.flatnonzero(sizes).tolist():
+        target = np.append(labels[:, route], False)
+        # A small route's rows count for more, or the large routes would take its messages.
+        weights = np.where(target, (sizes[sizes > 0].mean() / sizes[route]) ** _BALANCE, 1.0)
+        weights[-1], rows = 1e6, features
+        if labels.size > _ALL_ROWS_UP_TO:
+            kept, shares = _telling_rows(features, np.flatnonzero(target).tolist())
+            rows, target, weights = features[kept], target[kept], shares * weights[kept]
+        with (
+            _ONE_FIT_AT_A_TIME,
+            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        ):
+            svm.fit(rows, target, sample_weight=weights)
+        yield route, svm.coef_[0]
+
+
+def _telling_rows(features: Any, members: list[int]) -> tuple[Ints, Floats]:
+    """A route's own rows, those most like them, a weighted sample of the rest, and the last."""
+    likeness = features @ _totals(features[members])
+    likeness[[*members, -1]] = np.inf
+    ranked = np.argsort(-likeness.round(6), kind="stable")
+    near, far = np.split(ranked, [2 * len(members) + _RIVALS])
+    step = 1 + len(far) // (len(members) + _RIVALS)
+    weights = np.append(np.ones(len(near)), np.full(len(far[::step]), step))
+    return np.append(near, far[::step]), weights
+
+
+def _number(documents: Iterable[Iterable[Term]], first: int, limit: int) -> dict[Term, int]:
+    common = Counter(chain.from_iterable(documents)).most_common(limit)
+    return {term: number for number, (term, _) in enumerate(common, first)}
+
+
+def _count(documents: Sequence[Sequence[Term]], numbers: dict[Term, int], size: int) -> Any:
+    columns = np.array([numbers.get(term, -1) for terms in documents for term in terms], np.int32)
+    rows = np.repeat(np.arange(len(documents), dtype=np.int32), [len(terms) for terms in documents])
+    kept = columns >= 0
+    cells = (np.ones(kept.sum()), (rows[kept], columns[kept]))
+    return sparse.csr_array(cells, shape=(len(documents), size))
+
+
+def _totals(matrix: Any) -> Floats:
+    return np.asarray(matrix.sum(axis=0), dtype=float)
+
+
+def _idf(frequency: Floats, rows: int) -> Floats:
+    idf: Floats = np.log((rows + 1) / (np.minimum(frequency, rows) + 1)) + 1
+    return idf

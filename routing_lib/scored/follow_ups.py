@@ -5,7 +5,7 @@ import regex
 from routing_lib.checks import Context
 from routing_lib.decision import Decision
 from routing_lib.errors import InputTypeError
-from routing_lib.tfidf.words import split_words
+from routing_lib.words import split_words
 
 PREVIOUS_ROUTES = "previous_routes"
 

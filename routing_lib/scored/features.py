@@ -1,0 +1,80 @@
+"""Named features of a text, and the logistic models that weigh them.
+
+Everything here takes numbers for one text or arrays for many, so that one piece of code serves a
+query, a batch and training.
+"""
+
+from collections.abc import Mapping
+from math import log, tanh
+from operator import mul
+from typing import Any
+
+import numpy as np
+
+from routing_lib.scored.scorer import Evidence, Features
+
+Weights = Mapping[str, float]
+"""A logistic model: the weight of each feature, by its name."""
+
+_LEAST_SCORE = _LEAST_KNOWN = 0.3  # chance overlaps in spelling can give gibberish this much
+_MOST_LABELS = 8
+
+
+def weigh(features: Features, weights: Weights) -> Any:
+    """The log-odds that a model gives."""
+    return sum(map(mul, map(features.__getitem__, weights), weights.values()))
+
+
+def chance(log_odds: Any) -> Any:
+    return 0.5 + 0.5 * (tanh if isinstance(log_odds, float) else np.tanh)(log_odds / 2)
+
+
+def log_odds_of(probability: float) -> float:
+    return log((probability + 1e-4) / (1 - probability + 1e-4))
+
+
+def text_features(evidence: Evidence) -> tuple[Any, Features]:
+    """The best route, and what tells one request in scope from none or several."""
+    best, top, second, familiar = _best_two(evidence)
+    mass = evidence.mass + 0.01
+    norm = mass**0.5
+    return best, {
+        "bias": 1.0,
+        "top": top / norm,
+        "second": second / norm,
+        "out_of_scope": evidence.out_of_scope / norm,
+        "top_total": top / (abs(top) + 4),
+        "second_total": second / (second + 2),
+        "familiar": familiar / mass,
+        "from_other_routes": abs(evidence.known - familiar) ** 0.5,
+        "brevity": 1 / (1 + norm),
+        "gibberish": (top < _LEAST_SCORE * norm) & (evidence.known < _LEAST_KNOWN * mass),
+        **evidence.features,
+    }
+
+
+def label_features(evidence: Evidence) -> tuple[list[int], Features]:
+    """For one text: the runners-up, and what tells whether each applies as well as the best."""
+    ranked = (-evidence.scores).argsort(kind="stable")[:_MOST_LABELS]
+    scores, mass = evidence.scores[ranked].astype(float), evidence.mass + 0.01
+    return ranked[1:].tolist(), {
+        "bias": np.ones(len(ranked) - 1),
+        "top": scores.item(0) / mass**0.5,
+        "brevity": 1 / (1 + mass**0.5),
+        "own": scores[1:] / mass**0.5,
+        "own_total": np.sqrt(np.maximum(scores[1:], 0)),
+        "familiar": evidence.familiarity[ranked[1:]] / np.float64(mass),
+    }
+
+
+def _best_two(evidence: Evidence) -> tuple[Any, Any, Any, Any]:
+    """The best route, its score, the next best score or 0, and the best route's familiarity."""
+    scores = evidence.scores.copy()
+    if scores.ndim == 1:  # Python's own numbers are ten times as quick as NumPy's
+        best = int(scores.argmax())
+        top, scores[best] = scores.item(best), 0
+        return best, top, scores.item(scores.argmax()), evidence.familiarity.item(best)
+    cells = np.arange(len(scores)), scores.argmax(axis=1)
+    tops, scores[cells] = scores[cells], 0
+    numbers = np.array([tops, scores.max(axis=1), evidence.familiarity[cells]], float)
+    return cells[1], numbers[0], numbers[1], numbers[2]

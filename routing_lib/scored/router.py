@@ -1,0 +1,239 @@
+"""A router over any scorer."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from types import EllipsisType
+from typing import Any, Self
+
+import numpy as np
+
+from routing_lib.checks import Context, Labels, check_queries, check_query, check_rows
+from routing_lib.decision import Decision
+from routing_lib.errors import InputError, InputTypeError
+from routing_lib.request import request_text
+from routing_lib.routes import Route, Routes
+from routing_lib.scored.estimator import Estimator
+from routing_lib.scored.follow_ups import is_reply, previous_routes
+from routing_lib.scored.path import Answer, DecisionPath
+from routing_lib.scored.prior import USUAL_SHARE
+from routing_lib.scored.scorer import Evidence, Scorer
+
+_SMALLEST_BATCH = 12  # fewer queries are quicker one by one
+_CELLS_AT_ONCE, _CHARACTERS_AT_ONCE = 500_000, 1_000_000  # these bound a batch's memory
+_SHARPNESS = 5.0  # a softmax at this scale is close to calibrated on sets of 6 to 150 routes
+_DENIAL = re.compile(
+    r"\b(?:(?:this|it|that)(?:['’]s| is| has)(?:n['’]t| not| nothing)|not) "
+    r"(?:about|to do with|related to|an? \w+ (?:issue|problem|question|query))\b[^.,;:!?\n]{0,60}"
+    r"[.,;:!\n]",
+    re.IGNORECASE,
+)
+
+
+class ScoredRouter(Estimator):
+    """Turns a `Scorer`'s scores into routes, with out of scope, second requests and confidence.
+
+    `out_of_scope_share` is the part of live traffic that is expected to fit no route; left out,
+    `fit` chooses it. `max_routes` limits the routes of one query.
+    """
+
+    calibrated = True
+
+    def __init__(
+        self,
+        routes: Routes = (),
+        *,
+        scorer: Scorer,
+        default: str | EllipsisType | None = ...,
+        out_of_scope_share: float | None = None,
+        max_routes: int | None = None,
+    ) -> None:
+        super().__init__(routes, default=default)
+        _check_settings(scorer, out_of_scope_share, max_routes)
+        self.scorer, self.out_of_scope_share, self.max_routes = (
+            scorer,
+            out_of_scope_share,
+            max_routes,
+        )
+        self.routes = self.table
+        """As given. If it has no specialist, `fit` takes them from the labels."""
+        self.expected_share = USUAL_SHARE if out_of_scope_share is None else out_of_scope_share
+        self.assumptions = ""
+        """What `fit` assumed of live traffic, such as `expected_share` of it out of scope."""
+        self._names = list(self.specialists)
+        self._path: DecisionPath | None = None
+
+    def fit(
+        self,
+        queries: Iterable[str],
+        labels: Labels,
+        *,
+        unlabelled: Iterable[str] | None = None,
+        inferred: Iterable[bool] | None = None,
+    ) -> Self:
+        """Learn afresh from these rows and from the routes' own text.
+
+        `unlabelled` is a sample of live traffic, which shows how much of it is out of scope.
+        `inferred` marks the rows that a model labelled: they teach, but do not calibrate.
+        """
+        from routing_lib.scored.training import Row, train  # loads SciPy
+
+        table = self.routes
+        given = [route.name for route in table if route.name != self.default]
+        queries, labelled = check_rows(queries, labels, dict.fromkeys(given) or None, self.default)
+        names = given or sorted({name for row in labelled for name in row})
+        if not given:
+            table = replace(table, routes=[*map(Route, names), *table])
+        marks = [False] * len(queries) if inferred is None else list(inferred)
+        if len(marks) != len(queries):
+            raise InputError(f"There are {len(queries)} queries but {len(marks)} inferred marks.")
+        number = {name: place for place, name in enumerate(names)}
+        rows: tuple[list[Row], list[Row]] = [], []
+        for query, row, mark in zip(queries, labelled, marks, strict=True):
+            if (text := request_of(query)).strip():
+                rows[bool(mark)].append(Row(text, tuple(sorted(map(number.__getitem__, row)))))
+        described = any(
+            r.description or r.keywords or r.examples for r in table if r.name in number
+        )
+        if not described and not any(row.routes for part in rows for row in part):
+            raise InputError(
+                f"{type(self).__name__} has nothing to learn from: call fit with rows for at "
+                "least one route, or give the routes examples or descriptions."
+            )
+        traffic = [request_of(q) for q in check_queries([] if unlabelled is None else unlabelled)]
+        settings = self.out_of_scope_share, self.max_routes
+        path, share, assumptions = train(
+            self.scorer, table, *rows, [*filter(None, traffic)], *settings
+        )
+        self.table, self._names, self._path = table, names, path
+        self.expected_share, self.assumptions = share, assumptions
+        return self
+
+    @property
+    def path(self) -> DecisionPath:
+        """The fitted scorer and models. Before `fit`, they are fitted on the routes' own text."""
+        if self._path is None:
+            self.fit([], [])
+        assert self._path is not None
+        return self._path
+
+    def classify(self, query: str, context: Context | None = None) -> list[str]:
+        # Explaining takes several times as long as routing, so the usual case skips it.
+        if context is not None:
+            return super().classify(query, context)
+        check_query(query)
+        path, text = self.path, request_of(query)
+        return self._named(path.read(text, path.scorer.evidence_for(text))[0])
+
+    def classify_batch(
+        self, queries: Iterable[str], context: Context | None = None
+    ) -> list[list[str]]:
+        if context is not None:
+            return super().classify_batch(queries, context)
+        return [self._named(routes) for routes, _, _ in self._answers(queries)]
+
+    def decide_unexplained(
+        self, queries: Iterable[str], context: Context | None = None
+    ) -> list[Decision]:
+        if context and previous_routes(context):
+            return self.decide_batch(queries, context)
+        stage, outside = self.name, [] if self.default is None else [self.default]
+        return [
+            Decision(self._named(routes), "matched", confidence, stage=stage)
+            if routes
+            else Decision(outside.copy(), "out_of_scope", confidence, stage=stage)
+            for routes, confidence, _ in self._answers(queries)
+        ]
+
+    def choose(self, query: str, context: Context) -> Decision:
+        path, text = self.path, request_of(query)
+        evidence = path.scorer.evidence_for(text)
+        routes, confidence, parts = path.read(text, evidence)
+        parts = {route: parts[route] if parts else text for route in routes[: self.max_routes]}
+        decision = Decision(
+            [self._names[route] for route in parts],
+            confidence=confidence,
+            scores=dict(zip(self._names, _shares(evidence, list(parts), confidence), strict=True)),
+            evidence={self._names[r]: path.scorer.explain(part, r) for r, part in parts.items()},
+            parts={self._names[route]: part for route, part in parts.items()},
+        )
+        previous = [name for name in previous_routes(context) if name in self.specialists]
+        if previous and is_reply(text, decision, previous):
+            return Decision(previous[: self.max_routes], scores=decision.scores, stage="follow_up")
+        return decision
+
+    def path_state(self) -> dict[str, Any]:
+        """What a subclass's `to_state` saves, beside its scorer."""
+        return {
+            "routes_from_labels": self.routes.routes != self.table.routes,
+            "models": self.path.models,
+            "several_by": self.path.several_by,
+            "longest": self.path.longest,
+            "expected_share": self.expected_share,
+            "assumptions": self.assumptions,
+            "out_of_scope_share": self.out_of_scope_share,
+            "max_routes": self.max_routes,
+        }
+
+    def restore_path(self, state: Mapping[str, Any], scorer: Scorer) -> Self:
+        """Take up a `path_state`, with the fitted scorer that goes with it."""
+        self._path = DecisionPath(scorer, state["models"], state["several_by"], state["longest"])
+        self.out_of_scope_share, self.max_routes = state["out_of_scope_share"], state["max_routes"]
+        self.expected_share, self.assumptions = state["expected_share"], state["assumptions"]
+        if state["routes_from_labels"]:
+            kept = [route for route in self.table if route.name == self.default]
+            self.routes = replace(self.table, routes=kept)
+        return self
+
+    def _answers(self, queries: Iterable[str]) -> list[Answer]:
+        path, texts = self.path, list(map(request_of, check_queries(queries)))
+        if len(texts) < _SMALLEST_BATCH:
+            return [path.read(text, path.scorer.evidence_for(text)) for text in texts]
+        size = min(_CELLS_AT_ONCE // len(self._names), _CHARACTERS_AT_ONCE // _mean_length(texts))
+        answers = []
+        for start in range(0, len(texts), size + 1):
+            some = texts[start : start + size + 1]
+            answers += path.read_batch(some, path.scorer.evidence(some))
+        return answers
+
+    def _named(self, routes: tuple[int, ...]) -> list[str]:
+        if len(routes) == 1:
+            return [self._names[routes[0]]]
+        if routes:
+            return [self._names[route] for route in routes[: self.max_routes]]
+        return self._routes_of(Decision([])) if self.default is None else [self.default]
+
+
+def request_of(message: str) -> str:
+    """The request, without a clause such as "This is not about billing." in front of it."""
+    text = request_text(message)
+    if "ot " in text or "t about" in text or "othing to" in text:
+        return _DENIAL.sub("", text).strip() or text
+    return text
+
+
+def _mean_length(texts: list[str]) -> int:
+    return 1 + sum(map(len, texts)) // len(texts)
+
+
+def _shares(evidence: Evidence, chosen: list[int], confidence: float) -> list[float]:
+    """A score from 0 to 1 for every route. The chosen ones rank first, strictly and in order."""
+    logits = evidence.scores * np.float64(_SHARPNESS / (evidence.mass + 0.01) ** 0.5)
+    odds = np.exp(logits - logits.max())
+    shares: list[float] = (odds * ((1 if chosen else 1 - confidence) / odds.sum())).tolist()
+    if chosen and chosen != [evidence.scores.argmax()]:
+        least = max([confidence, *(s for route, s in enumerate(shares) if route not in chosen)])
+        lifted = sorted((max(shares[route], least) for route in chosen), reverse=True)
+        shares = [share * (1 - 1e-6) for share in shares]
+        for rank, (route, share) in enumerate(zip(chosen, lifted, strict=True)):
+            shares[route] = share * (1 - 1e-9 * rank)
+    return shares
+
+
+def _check_settings(scorer: object, share: object, max_routes: object) -> None:
+    if not isinstance(scorer, Scorer):
+        raise InputTypeError(f"The scorer must be a Scorer, not {type(scorer).__name__}.")
+    if share is not None and not (isinstance(share, int | float) and 0 <= share < 1):
+        raise InputError(f"out_of_scope_share must be at least 0 and below 1, not {share!r}.")
+    if max_routes is not None and not (isinstance(max_routes, int | np.integer) and max_routes > 0):
+        raise InputError(f"max_routes must be a whole number from 1, not {max_routes!r}.")
