@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from routing_lib.query_files import read_queries as read_queries
     from routing_lib.request import request_text as request_text
     from routing_lib.route_files import read_routes as read_routes
+    from routing_lib.scored import ScoredRouter as ScoredRouter
+    from routing_lib.scored import Scorer as Scorer
     from routing_lib.storage import load_router as load_router
     from routing_lib.tfidf import TfidfRouter as TfidfRouter
 
@@ -41,6 +43,8 @@ _MODULE_OF = {
     "KeywordRouter": "keywords",
     "LLMRouter": "llm",
     "Rule": "keywords",
+    "ScoredRouter": "scored",
+    "Scorer": "scored",
     "TfidfRouter": "tfidf",
     "build_graph": "graph",
     "chat_model": "llm",

@@ -30,7 +30,7 @@ def test_the_budget_holds_on_new_rows_for_nearly_every_training_set(budget):
 def test_the_budget_allows_for_more_out_of_scope_traffic_than_the_training_rows_have():
     rows, (live, _) = traffic(3000, out_of_scope=0.01), traffic(3000, 1, out_of_scope=0.3)
     warned = Guesser()
-    warned.out_of_scope_share = 0.3
+    warned.expected_share = 0.3
     assert share_in_doubt(HybridRouter([Guesser()], budget=0.1).fit(*rows), live) > 0.12
     assert share_in_doubt(HybridRouter([warned], budget=0.1).fit(*rows), live) <= 0.10
 

@@ -22,7 +22,7 @@ class LocalAnswers:
         self.confidence = np.array([answer.confidence or 0.0 for answer in answers.values()])
         self.right = np.array([label == set(a.routes) for (_, label), a in answers.items()])
         self.outside = outside = np.array([not label for _, label in answers])
-        expected = max(getattr(router, "out_of_scope_share", None) or 0.0 for router in routers)
+        expected = max(getattr(router, "expected_share", 0.0) for router in routers)
         self.lacking = max(0.0, expected - outside.mean()) / (1 - outside.mean() + 1e-9)
         # Thresholds lie between the confidences, where a rounding error changes nothing.
         self.levels = levels = np.unique(self.confidence)
