@@ -281,7 +281,8 @@ def test_the_handoff():
     entities = {"order_numbers": ["A-3391"], "amounts": ["$12.50"], "emails": []}
     part = decision.parts["billing"]
     assert seen["billing"] == Handoff("billing", query, part, entities, {"tier": "plus"}, history)
-    assert seen["billing"].messages[-1].text == f"{query}\n\nAnswer only this part: {part}"
+    request, background = seen["billing"].messages[-1].text.split("\n\n")
+    assert request == part and query in background
     assert seen["tech_support"].part == seen["tech_support"].messages[-1].text == query
 
 

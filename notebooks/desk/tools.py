@@ -9,6 +9,8 @@ from langchain.tools import BaseTool, ToolRuntime, tool
 from desk.shop import Shop
 from routing_lib.graph import find_entities
 
+DEVICES = ["app", "camera", "doorbell", "thermostat"]
+
 
 class CannotHelpError(Exception):
     """Raised by a tool, with the reason in words for the customer."""
@@ -53,16 +55,16 @@ def make_tools(shop: Shop) -> dict[str, list[BaseTool]]:
         return " ".join(f"Your {_name(order)} is {order['status']}." for order in orders)
 
     @final_tool
-    def check_logs(
-        device: Literal["app", "camera", "doorbell", "thermostat"], runtime: ToolRuntime
-    ) -> str:
-        """Find a fault and its fix."""
-        nothing = f"Your logs show no fault in the {device}. Shall we ask an engineer to look?"
-        return shop.faults(_customer(runtime)).get(device, nothing)
+    def check_logs(runtime: ToolRuntime) -> str:
+        """Find the cause of a fault, and its fix."""
+        faults = shop.faults(_customer(runtime))
+        named = [device for device in DEVICES if device in runtime.state["part"].lower()]
+        found = [faults[device] for device in named or faults if device in faults]
+        return " ".join(found) or "Your logs show no such fault. Shall we ask an engineer to look?"
 
     @final_tool
     def reset_password(runtime: ToolRuntime) -> str:
-        """Help a customer who cannot sign in."""
+        """Reset the password of a customer who is locked out or cannot sign in."""
         if not runtime.state["context"].get("customer"):
             return "Please use 'Forgot password' on the sign-in page."
         shop.request_password_reset(_customer(runtime))

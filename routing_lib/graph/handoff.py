@@ -10,6 +10,12 @@ from langchain_core.messages import AnyMessage, HumanMessage
 Entities = dict[str, list[str]]
 Extractor = Callable[[str], Any]
 
+# The part comes first, as a request of its own: told to "answer only this part", a small model
+# echoes it. The whole message follows, because "it" in one part may be named in another.
+PART_REQUEST = (
+    '{part}\n\n(For context only, my whole message was: "{query}" A colleague has the rest.)'
+)
+
 
 @dataclass
 class Handoff:
@@ -32,7 +38,7 @@ class Handoff:
         """The conversation as a model should see it: the history, then this turn's request."""
         text = self.query
         if self.part != self.query:
-            text += f"\n\nAnswer only this part: {self.part}"
+            text = PART_REQUEST.format(part=self.part, query=self.query)
         if self.attachments:
             return [
                 *self.history,
