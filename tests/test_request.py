@@ -70,6 +70,8 @@ def test_each_wrapping_of_the_benchmark_comes_off(kind, query):
         "{}\n\nta\ndeclan",
         "{} Cheers, Bob",
         "{} Ann Lee | Billing Manager | Acme",
+        "{}\n\nSent from Outlook for iOS",
+        "{}\n\nDon't print this e-mail unless it is necessary.",
         "{}\n\nEnvoyé de mon iPhone",
         "{}\n\nCe message et ses pièces jointes sont confidentiels.",
         '<p>{}</p><!--[if mso]><table><![endif]--><blockquote type="cite">Shipped</blockquote>',

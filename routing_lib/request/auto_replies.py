@@ -63,6 +63,7 @@ _VOCABULARY = """
     thanks that the then this through ticket till time to today tomorrow touch traveling travelling
     trip unavailable understanding until upon urgent usual vacation very we we'll we've week weeks
     when while will with within without work working works writing you your
+    connectivity course training
     ab abwesend am außer beantworten bin bis dank danke derzeit einschließlich erreichbar für ich
     ihre im meiner nach nicht nur vielen vom weitergeleitet werde wieder wird zum zurück
     absent absente actuellement au bureau congé de du dès en je jusqu'au le merci mon pour répondrai

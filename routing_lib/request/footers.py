@@ -12,7 +12,7 @@ _DEVICE = re.compile(
           | Von\ meinem | Get(?=\ Outlook\ for) )
         (?:,?\ [\w-]+){0,3}? \ (?i:\w*phone|ipad|android|galaxy|samsung|mobile|tablet|blackberry
                                |outlook|(?:proton|g)?mail|pixel|huawei|móvil)\b
-        (?:\ (?:[A-Z\d]\w*|for|on|device|smartphone|gesendet|secure|email)){0,4}
+        (?:\ (?:[A-Z\d]\w*|iOS|for|on|device|smartphone|gesendet|secure|email)){0,4}
         (?:[,.\ -]{1,3}(?i:(?:please\ )?(?:excuse|forgive|pardon|sorry\ for))[\w\ ]{0,40})?
         [.*_]?\ ?(?:<http\S{1,80}>)?\ *$""",
     re.VERBOSE | re.MULTILINE,
@@ -22,10 +22,10 @@ _MESSAGE = r"(?:e-?mail|message|communication|transmission)"
 _FORMULA = re.compile(
     rf"""\b(?: this\ {_MESSAGE}\b .{{0,80}}
             \b(?:confidential|privileged|intended\ (?:only|solely|for))
-      | (?:not\ the|the\ named|by\ the)\ (?:intended\ recipient|addressee)
+      | (?:not\ the|by\ the)\ (?:intended\ recipient|addressee) | the\ named\ (?:recipient|addressee)
       | if\ you\ (?:have\ )?received?\ (?:this|it)\b .{{0,30}} (?:in\ error|by\ mistake)
       | (?:consider|think\ of|think\ about)\ the\ environment
-      | before\ (?:you\ )?print(?:ing)?\ this
+      | (?:before(?:\ you)?|don['’]t|do\ not)\ print(?:ing)?\ this\ {_MESSAGE}
       | think\ before\ (?:you\ )?print | all\ rights\ reserved | confidentiality\ not(?:ic)?e
       | registered\ (?:in\ (?:england|scotland|ireland)|office:) | (?:sitz\ der\ gesellschaft)
       | you(?:\ are|['’]re|\ have)?\ receiv\w+\ this\ (?:\w+\ )?because
