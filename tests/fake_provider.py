@@ -21,7 +21,7 @@ USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
 
 @dataclass
 class Reply:
-    body: dict | str
+    body: dict | list | str
     status: int = 200
     headers: dict = field(default_factory=dict)
 
@@ -46,8 +46,8 @@ def tool_call(name, **arguments):
     return completion(None, finish_reason="tool_calls", tool_calls=[call])
 
 
-def error(status, message, **headers):
-    return Reply({"error": {"message": message}}, status, headers)
+def error(status, message, details=None, **headers):
+    return Reply({"error": {"message": message, **(details or {})}}, status, headers)
 
 
 def first_allowed(body):
@@ -110,7 +110,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         if isinstance(reply.body, str):
             kind, text = "text/html", reply.body
-        elif body.get("stream") and reply.body.get("choices"):
+        elif body.get("stream") and reply.status == 200 and reply.body.get("choices"):
             kind, text = "text/event-stream", _events(reply.body)
         else:
             kind, text = "application/json", json.dumps(reply.body)

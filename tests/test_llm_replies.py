@@ -15,6 +15,7 @@ from routing_lib import LLMRouter, SetupError
 NAMES = ["billing", "sales", "tech_support"]
 QUERY = "I was charged twice"
 BILLING = routes("billing")
+OPTIONS = {"response_format", "temperature", "logprobs"}
 AT_ONCE = {"retry_after_ms": 1}
 
 
@@ -64,7 +65,7 @@ def test_routes_are_found_in_an_untidy_reply(reply, decide):
         (Reply({"choices": []}), "no choices"),
         (Reply({"error": {"message": "upstream is down", "code": 502}}), "upstream is down"),
         (Reply("<html>Welcome to the hotel wifi</html>"), "Unexpected response"),
-        (error(429, "slow down", **AT_ONCE), "429"),
+        (error(429, "Rate limit for this API key", **AT_ONCE), "429"),
         (error(500, "oops", **AT_ONCE), "500"),
         (error(400, "context_length_exceeded"), "context_length_exceeded"),
         (error(403, "Your input was flagged by moderation"), "flagged"),
@@ -112,23 +113,33 @@ def rejecting(parameter, message, status=400):
         ("response_format", "json_schema is not supported", 400),
         ("temperature", "Unsupported parameter: 'temperature'", 400),
         ("logprobs", "You are not allowed to request logprobs from this model", 403),
+        *[(option, "Bad request", 400) for option in sorted(OPTIONS)],
     ],
 )
-def test_a_rejected_parameter_alone_is_dropped_for_good(parameter, message, status, decide):
+def test_only_a_rejected_parameter_is_dropped(parameter, message, status, decide):
     with FakeProvider(rejecting(parameter, message, status)) as provider:
         router = LLMRouter(NAMES, provider.model(temperature=0.7))
-        assert decide(router).routes == router.classify(QUERY) == ["billing"]
-    asked = [{"response_format", "temperature", "logprobs"} - set(b) for b in provider.requests]
-    assert asked == [set(), {parameter}, {parameter}]
+        assert [decide(router).routes for _ in range(6)] == [["billing"]] * 6
+    assert [OPTIONS - set(body) for body in provider.requests[-3:]] == [{parameter}] * 3
 
 
-def test_a_rejection_that_names_nothing_gets_a_bare_request(decide):
-    with FakeProvider(rejecting("response_format", "Bad request")) as provider:
-        assert decide(LLMRouter(NAMES, provider.model())).routes == ["billing"]
+@pytest.mark.parametrize("message", ["Bad request", "Generated JSON does not match the schema"])
+def test_a_passing_rejection_costs_later_queries_nothing(message, decide):
+    with FakeProvider(error(400, message), BILLING) as provider:
+        router = LLMRouter(NAMES, provider.model())
+        assert decide(router).routes == decide(router).routes == ["billing"]
+    assert set(provider.requests[-1]) > OPTIONS
+
+
+def test_a_dropped_parameter_is_tried_again(monkeypatch):
+    monkeypatch.setattr("routing_lib.llm.calls.CALLS_TO_TRY_AGAIN", 5)
+    with FakeProvider(*[error(400, "No schema"), BILLING] * 3) as provider:
+        LLMRouter(NAMES, provider.model(), concurrency=1).classify_batch([QUERY] * 7)
+    assert ["response_format" in body for body in provider.requests[-4:]] == [0, 0, 1, 1]
 
 
 def test_one_rejected_query_does_not_cost_later_ones_their_schema():
-    with FakeProvider(error(400, "No"), error(400, "No"), BILLING) as provider:
+    with FakeProvider(*[error(400, "No")] * 4, BILLING) as provider:
         router = LLMRouter(NAMES, provider.model())
         assert [router.decide(QUERY).outcome for _ in range(2)] == ["failed", "matched"]
     assert "response_format" in provider.requests[-1]
@@ -141,15 +152,21 @@ def test_one_rejected_query_does_not_cost_later_ones_their_schema():
         error(403, "This project has no access"),
         error(404, "The model `fake` does not exist"),
         error(400, "fake is not a valid model ID"),
-        error(400, "API key not valid"),
+        Reply([{"error": {"code": 400, "message": "API key not valid"}}], 400),
+        error(400, "It is no longer supported", {"code": "model_decommissioned"}),
+        error(400, "Provider returned error", {"metadata": {"raw": "API key not valid"}}),
+        error(429, "You exceeded your current quota", {"code": "insufficient_quota"}),
+        error(402, "Insufficient credits"),
+        Reply({"error": {"message": "Who?", "code": "invalid_api_key"}}),
         Reply({"error": {"message": "No auth credentials found", "code": 401}}),
     ],
 )
 def test_a_wrong_key_or_model_is_loud(reply, decide):
     with FakeProvider(reply) as provider, pytest.raises(SetupError, match="key, model") as raised:
-        decide(LLMRouter(NAMES, provider.model()))
+        decide(LLMRouter(NAMES, provider.model(max_retries=0).with_config(tags=["wrapped"])))
     assert len(provider.requests) == 1
-    assert "fake-key" not in str(raised.value)
+    body = reply.body[0] if isinstance(reply.body, list) else reply.body
+    assert body["error"]["message"].replace("fake-key", "<key>") in str(raised.value)
 
 
 def test_an_echo_of_the_key_and_query_is_neither_repeated_nor_believed():
@@ -161,6 +178,17 @@ def test_an_echo_of_the_key_and_query_is_neither_repeated_nor_believed():
     assert "400" in decision.error
     assert "fake-key" not in decision.error
     assert "4242" not in decision.error
+
+
+@pytest.mark.parametrize("sentence", ["I was charged twice. ", "我被重复扣款了两次"])
+def test_a_prompt_that_the_server_cut_short_is_no_answer(sentence):
+    usage = {"prompt_tokens": 2050, "completion_tokens": 7, "total_tokens": 2057}
+    with FakeProvider(completion(BILLING, usage=usage)) as provider:
+        whole, cut = LLMRouter(NAMES, provider.model()).decide_batch(
+            [sentence * 300, sentence * 1200]
+        )
+    assert (whole.outcome, cut.outcome, cut.tokens) == ("matched", "failed", 2057)
+    assert "longer context" in cut.error
 
 
 def test_tokens_and_cost_are_counted_even_for_a_bad_reply():

@@ -2,10 +2,11 @@
 
 import asyncio
 import json
+import signal
 import threading
 
 import pytest
-from fake_provider import FakeProvider, error, routes
+from fake_provider import HANG, FakeProvider, error, routes
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.runnables import RunnableLambda
@@ -33,10 +34,10 @@ def allowed(body):
 
 def test_the_request_is_deterministic_and_allows_only_known_names():
     with FakeProvider() as provider:
-        model = provider.model(temperature=0.9, extra_body={"provider": "x"})
+        model = provider.model(extra_body={"provider": "x"})
         LLMRouter(ROUTES, model).decide("hi")
     [body] = provider.requests
-    assert (body["temperature"], model.temperature, body["provider"]) == (0, 0.9, "x")
+    assert (body["temperature"], model.temperature, body["provider"]) == (0, None, "x")
     assert allowed(body) == ["billing", "sales", "orders", "general"]
     assert "billing: Money matters." in body["messages"][0]["content"]
 
@@ -45,14 +46,24 @@ def test_the_request_is_deterministic_and_allows_only_known_names():
     "wrap",
     [
         lambda model: model.with_config(run_name="routing"),
-        lambda model: model.bind(seed=1),
         lambda model: model.with_retry(),
-        lambda model: model.with_fallbacks([saying(routes("orders"))]),
+        lambda model: model.with_fallbacks([saying(routes("orders"))]).with_retry(),
     ],
 )
-def test_a_wrapped_model_works(wrap):
+def test_a_wrapped_model_keeps_its_own_settings_and_gets_the_schema(wrap):
     with FakeProvider(routes("sales")) as provider:
-        assert LLMRouter(ROUTES, wrap(provider.model())).classify("hi") == ["sales"]
+        model = provider.model(temperature=0.9).bind(extra_body={"provider": {"zdr": True}})
+        assert LLMRouter(ROUTES, wrap(model)).classify("hi") == ["sales"]
+    [body] = provider.requests
+    assert (body["provider"], body["temperature"], body["logprobs"]) == ({"zdr": True}, 0.9, True)
+    assert "sales" in allowed(body)
+
+
+def test_a_models_own_timeout_leaves_time_for_its_fallback():
+    with FakeProvider(HANG) as provider:
+        model = provider.model(timeout=0.05, max_retries=0)
+        router = LLMRouter(ROUTES, model.with_fallbacks([saying(routes("orders"))]))
+        assert router.classify("hi") == ["orders"]
 
 
 def test_every_request_starts_with_the_same_prefix():
@@ -144,16 +155,29 @@ def test_a_batch_is_concurrent_bounded_and_in_order(batch):
         places.release()
         return routes(json.loads(body["messages"][-1]["content"].removeprefix("Message: ")))
 
-    queries = ["sales", "nonsense", "orders", "billing", "orders", "sales"]
+    queries = ["sales", "general", "orders", "billing", "orders", "sales"]
     with FakeProvider(answer) as provider:
         found = batch(LLMRouter(ROUTES, provider.model(), concurrency=3), queries)
-    assert found == [["general" if query == "nonsense" else query] for query in queries]
+    assert found == [[query] for query in queries]
 
 
-def test_a_wrong_key_stops_a_batch(batch):
-    with FakeProvider(error(401, "wrong key")) as provider, pytest.raises(SetupError):
-        batch(LLMRouter(ROUTES, provider.model(), concurrency=2), ["hi"] * 500)
-    assert len(provider.requests) < 100
+def test_an_empty_balance_stops_a_batch_and_keeps_what_was_paid_for(batch):
+    script = routes("sales"), error(402, "Insufficient credits")
+    with FakeProvider(*script) as provider, pytest.raises(SetupError) as raised:
+        batch(LLMRouter(ROUTES, provider.model(), concurrency=1), ["hi"] * 4)
+    assert [each.outcome for each in raised.value.decisions] == ["matched", *["failed"] * 3]
+    assert len(provider.requests) == 2
+
+
+def test_ctrl_c_keeps_what_was_paid_for():
+    def interrupt(_):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        return HANG
+
+    script = routes("sales"), interrupt
+    with FakeProvider(*script) as provider, pytest.raises(KeyboardInterrupt) as raised:
+        LLMRouter(ROUTES, provider.model(max_retries=0), concurrency=1).classify_batch(["hi"] * 3)
+    assert [each.outcome for each in raised.value.decisions] == ["matched", "failed", "failed"]
 
 
 def test_one_router_serves_one_event_loop_after_another():

@@ -171,6 +171,16 @@ def test_two_recorders_share_a_file(path):
     assert [reply.text for reply in replaying_model(path).batch(words)] == words
 
 
+def test_a_proxy_variable_brings_no_warning(path, monkeypatch, caplog):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setattr(
+        "langchain_openai.chat_models._client_utils._proxy_env_warning_emitted", False
+    )
+    with FakeProvider() as provider:
+        provider.model(), recorder(path, provider), replaying_model(path)
+    assert not caplog.records
+
+
 def test_a_damaged_recording_is_named(path):
     path.write_text("<<<<<<< HEAD\n")
     with pytest.raises(SetupError, match="Line 1"):
@@ -182,5 +192,8 @@ def test_ten_examples_a_route_give_the_prompt_of_the_whole_training_split():
     few = recorded.few_examples(data, 10)
     assert set(few["routes"].str[0].value_counts()) == {10}
     assert set(few["split"]) == {"train"}
-    small, whole = (recorded.fitted_llm(table, rows, "support") for rows in (few, data))
+    small, whole = (
+        recorded.llm_router(table, "absent").fit(rows["query"], rows["routes"])
+        for rows in (few, data[data["split"] == "train"])
+    )
     assert small.messages("hi") == whole.messages("hi")

@@ -17,6 +17,8 @@ BASE_URL, MODEL, API_KEY = "ROUTING_LIB_BASE_URL", "ROUTING_LIB_MODEL", "ROUTING
 HOW_TO_GO_LIVE = f"set {BASE_URL}, {MODEL} and {API_KEY}, or put them in .env (see docs/llm.md)"
 NO_KEY = "no-key"
 """Given no key at all, `ChatOpenAI` would send `OPENAI_API_KEY` to any endpoint."""
+TIMEOUT = 60
+"""Seconds for one request. `LLMRouter` puts its deadline in the place of this default."""
 
 _OPENAI = "https://api.openai.com"
 _USUAL_KEYS = {_OPENAI: "OPENAI_API_KEY", "https://openrouter.ai": "OPENROUTER_API_KEY"}
@@ -45,7 +47,8 @@ def chat_model(
         from pydantic import SecretStr
 
     key = SecretStr(api_key or _key_for(base_url))
-    options = {"timeout": 60, "stream_usage": True, **options}
+    # With socket options of its own, the client warns of any proxy variable.
+    options = {"timeout": TIMEOUT, "stream_usage": True, "http_socket_options": (), **options}
     return ChatOpenAI(model=model, base_url=base_url, api_key=key, **options)
 
 

@@ -9,8 +9,8 @@ from time import perf_counter
 from typing import Any
 
 from routing_lib.errors import SetupError, needs_extra
-from routing_lib.llm.calls import RECORDED_SECONDS
 from routing_lib.llm.providers import HOW_TO_GO_LIVE, NO_KEY, chat_model
+from routing_lib.llm.replies import RECORDED_SECONDS
 
 with needs_extra("llm"):
     import httpx2

@@ -6,11 +6,26 @@ import json
 import re
 from typing import TYPE_CHECKING
 
+import regex
+
 if TYPE_CHECKING:
     from langchain_core.messages import AIMessage
 
+    from routing_lib.llm.prompt import Message
+
+RECORDED_SECONDS = "x-recorded-seconds"
+"""The header in which a replayed reply tells how long the real one took."""
+SMALLEST_CONTEXT = 1000
+"""Tokens. A lower count is no sign of a cut: some servers leave out the part that was cached."""
+
+# Tokenizers split text into such pieces first, so each piece takes at least one token.
+_PIECE = regex.compile(
+    r"[^\w\n]?(?:[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{1,4}|[\p{L}\p{M}_]{1,20})"
+    r"|\d{1,3}|[^\w\s]+"
+)
 ROUTES_KEY = re.compile(r'"routes"\s*:\s*')
-_ENDING_KEYS = ("normalized_finish_reason", "finish_reason", "done_reason", "status")
+_ENDING_KEYS = ("normalized_finish_reason", "finish_reason", "done_reason")
+_CUT_OFF = {"length", "context_exceeded", "error", "incomplete"}
 _THOUGHTS = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*", re.DOTALL)
 
 
@@ -20,12 +35,25 @@ class BadReplyError(Exception):
 
 def why_incomplete(message: AIMessage) -> str | None:
     """Whether any client's reply was cut off, filtered or refused, in words for a log."""
-    endings = {str(message.response_metadata.get(key)).lower() for key in _ENDING_KEYS}
+    metadata = message.response_metadata
+    endings = {str(metadata.get(key)) for key in _ENDING_KEYS}
     if "refusal" in endings or any(block["type"] == "refusal" for block in message.content_blocks):
         return "the model refused"
     if "content_filter" in endings:
-        return "the provider's filter refused the reply"
-    return "the reply was cut off" if endings & {"length", "error", "incomplete"} else None
+        return "the provider's filter refused it"
+    return "the reply was cut off" if endings & _CUT_OFF else None
+
+
+def check_prompt_was_read(messages: list[Message], tokens_read: int | None) -> None:
+    """Ollama cuts a prompt to its context without a word. Only the count of tokens shows it."""
+    if tokens_read is None or tokens_read < SMALLEST_CONTEXT:
+        return
+    fewest = sum(1 + len(_PIECE.findall(text)) for _, text in messages)
+    if tokens_read < 0.95 * fewest:
+        raise BadReplyError(
+            f"the server cut the prompt short, to {tokens_read:,} of at least {fewest:,} tokens: "
+            "give the model a longer context"
+        )
 
 
 def read_reply(reply: AIMessage, allowed: list[str], nothing: str) -> list[str]:

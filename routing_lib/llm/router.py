@@ -3,26 +3,36 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable
-from contextlib import suppress
-from functools import partial
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from math import inf
+from time import perf_counter
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Self
 
 from routing_lib.checks import Context, Labels, check_queries, check_rows
 from routing_lib.decision import Decision
-from routing_lib.errors import InputError, InputTypeError, MissingModelError, RoutingError
-from routing_lib.llm.calls import RECORDED_SECONDS, Caller
+from routing_lib.errors import (
+    InputError,
+    InputTypeError,
+    MissingModelError,
+    RoutingError,
+    SetupError,
+)
 from routing_lib.llm.examples import Example, as_shown, choose_examples
 from routing_lib.llm.logprobs import weigh
-from routing_lib.llm.prompt import Message, Prompt, Question
-from routing_lib.llm.replies import BadReplyError, read_reply
+from routing_lib.llm.prompt import Message, Prompt
+from routing_lib.llm.replies import (
+    RECORDED_SECONDS,
+    BadReplyError,
+    check_prompt_was_read,
+    read_reply,
+)
 from routing_lib.prices import Price, check_price, cost_of
 from routing_lib.request import request_text
 from routing_lib.router import Router
 from routing_lib.routes import Routes, RouteTable
-from routing_lib.threads import map_in_threads
+from routing_lib.threads import aresult_within, map_in_threads, result_within, start_thread
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -58,13 +68,14 @@ class LLMRouter(Router):
                 f"not {type(model).__name__}."
             )
         _check_settings(deadline, concurrency, prices)
-        self.model, self.concurrency, self.prices = model, concurrency, prices
-        self._caller = Caller(model, deadline)
-        self._show(choose_examples(self._route_examples()))
+        from routing_lib.llm.calls import with_options  # imports LangChain
 
-    @property
-    def deadline(self) -> float:
-        return self._caller.deadline
+        self.model, self.deadline = model, deadline
+        self.concurrency, self.prices = concurrency, prices
+        self._show(choose_examples(self._route_examples()))
+        self._caller = with_options(model, self._prompt.schema, deadline).with_config(
+            tags=["nostream"]
+        )
 
     def fit(self, queries: Iterable[str], labels: Labels) -> Self:
         """Choose the examples that the prompt shows. It makes no call to the model."""
@@ -78,56 +89,63 @@ class LLMRouter(Router):
 
     def messages(self, query: str, context: Context | None = None) -> list[Message]:
         """What the model would be sent for `query`, as (role, text) pairs."""
-        return self._prompt.question(request_text(query), context or {}).messages
+        return self._prompt.messages(request_text(query), context or {})
 
     def choose(self, query: str, context: Context) -> Decision:
         if not (request := request_text(query)).strip():
-            return Decision([])
-        question = self._prompt.question(request, context)
+            return self._blank()
+        messages = self._prompt.messages(request, context)
         try:
-            reply = self._caller.ask(question)
+            reply = result_within(self.deadline, start_thread(self._caller.invoke, messages))
         except Exception as error:
             return self._no_reply(error)
-        return self._read(reply, question)
+        return self._read(reply, messages)
 
     async def achoose(self, query: str, context: Context) -> Decision:
         if not (request := request_text(query)).strip():
-            return Decision([])
-        question = self._prompt.question(request, context)
+            return self._blank()
+        messages = self._prompt.messages(request, context)
         try:
-            reply = await self._caller.aask(question)
+            reply = await aresult_within(self.deadline, self._caller.ainvoke(messages))
         except Exception as error:
             return self._no_reply(error)
-        return self._read(reply, question)
+        return self._read(reply, messages)
 
     def decide_batch(
         self, queries: Iterable[str], context: Context | None = None
     ) -> list[Decision]:
-        decide = partial(self.decide, context=context)
-        return map_in_threads(decide, check_queries(queries), self.concurrency)
+        rows = list(enumerate(check_queries(queries)))
+        with self._kept_on_error(len(rows)) as decisions:
+
+            def work(row: tuple[int, str]) -> None:
+                decisions[row[0]] = self.decide(row[1], context)
+
+            map_in_threads(work, rows, self.concurrency)
+        return decisions
 
     async def adecide_batch(
         self, queries: Iterable[str], context: Context | None = None
     ) -> list[Decision]:
-        waiting = enumerate(check_queries(queries))
-        decisions: dict[int, Decision] = {}
+        queries = check_queries(queries)
+        waiting = enumerate(queries)
+        with self._kept_on_error(len(queries)) as decisions:
 
-        async def work() -> None:
-            for row, query in waiting:
-                decisions[row] = await self.adecide(query, context)
+            async def work() -> None:
+                for row, query in waiting:
+                    decisions[row] = await self.adecide(query, context)
 
-        try:
-            async with asyncio.TaskGroup() as workers:
-                for _ in range(self.concurrency):
-                    workers.create_task(work())
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
-        return [decisions[row] for row in range(len(decisions))]
+            try:
+                async with asyncio.TaskGroup() as workers:
+                    for _ in range(self.concurrency):
+                        workers.create_task(work())
+            except ExceptionGroup as errors:
+                raise errors.exceptions[0] from None
+        return decisions
 
     async def aclassify_batch(
         self, queries: Iterable[str], context: Context | None = None
     ) -> list[list[str]]:
-        return [self._routes_of(each) for each in await self.adecide_batch(queries, context)]
+        return self._routes_of_each(await self.adecide_batch(queries, context))
 
     def to_state(self) -> dict[str, Any]:
         """Everything but the route table and the model, so never a key."""
@@ -172,24 +190,44 @@ class LLMRouter(Router):
         self.examples = examples
         self._prompt = Prompt(self.table, examples)
 
+    @contextmanager
+    def _kept_on_error(self, count: int) -> Iterator[list[Decision]]:
+        """A decision for each row to replace. Whatever stops the batch, even Ctrl-C, gets them."""
+        decisions = [
+            self._finish(Decision([], "failed", error="the batch was stopped"), perf_counter())
+            for _ in range(count)
+        ]
+        try:
+            yield decisions
+        except BaseException as error:
+            vars(error)["decisions"] = list(decisions)
+            raise
+
     def _no_reply(self, error: Exception) -> Decision:
+        from routing_lib.llm.failures import describe, is_setup_mistake  # imports LangChain
+
         if isinstance(error, RoutingError):
             raise error
+        cause = describe(error, self.model)
+        if is_setup_mistake(error):
+            raise SetupError(f"Check the LLM's key, model, base URL and credit: {cause}") from None
         decision = self._metered(None)
-        decision.outcome, decision.error = "failed", self._caller.describe(error)
+        decision.outcome, decision.error = "failed", cause
         return decision
 
-    def _read(self, reply: AIMessage, question: Question) -> Decision:
+    def _read(self, reply: AIMessage, messages: list[Message]) -> Decision:
         decision, nothing = self._metered(reply), self._prompt.nothing
         try:
-            names = read_reply(reply, question.allowed, nothing)
+            check_prompt_was_read(messages, decision.input_tokens)
+            names = read_reply(reply, self._prompt.names, nothing)
         except BadReplyError as error:
             decision.outcome, decision.error = "failed", str(error)
             return decision
         decision.routes = [name for name in names if name != nothing]
         with suppress(KeyError, TypeError):  # log-probabilities are often absent or null
-            tokens = reply.response_metadata["logprobs"]["content"]
-            decision.confidence, decision.scores = weigh(tokens, question.allowed)
+            found = reply.response_metadata["logprobs"]
+            tokens = found if isinstance(found, list) else found["content"]
+            decision.confidence, decision.scores = weigh(tokens, self._prompt.names)
         if self.default is None:
             decision.scores.pop(nothing, None)
         return decision
