@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from fake_provider import FakeProvider
 
+from routing_lib.embeddings import model_is_available
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "datasets/README.md"]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -20,6 +22,8 @@ def name_of(page):
     "page", [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))], ids=name_of
 )
 def test_examples_run(page, tmp_path, monkeypatch):
+    if page.name == "embeddings.md" and not model_is_available():
+        pytest.skip("The embedding model is not downloaded, and this machine is offline.")
     shutil.copytree(ROOT / "datasets", tmp_path / "datasets")
     monkeypatch.chdir(tmp_path)
     with FakeProvider() as provider:

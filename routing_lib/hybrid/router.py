@@ -182,12 +182,10 @@ class HybridRouter(Router):
         }
 
     @classmethod
-    def from_state(
-        cls, table: RouteTable, state: dict[str, Any], *, model: Any = None, predicates: Any = None
-    ) -> Self:
+    def from_state(cls, table: RouteTable, state: dict[str, Any], **given: Any) -> Self:
         from routing_lib.storage import restore
 
-        routers = [restore(stage, model=model, predicates=predicates) for stage in state["stages"]]
+        routers = [restore(stage, **given) for stage in state["stages"]]
         hybrid = cls(routers, budget=state["budget"], target=state["target"], default=table.default)
         hybrid.table, hybrid.threshold = table, state["threshold"]
         hybrid.report = state["report"] and FitReport(**state["report"])
