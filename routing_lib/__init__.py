@@ -16,6 +16,7 @@ from routing_lib.routes import Route, RouteTable
 
 if TYPE_CHECKING:
     from routing_lib.decision_log import DecisionLog as DecisionLog
+    from routing_lib.embeddings import EmbeddingRouter as EmbeddingRouter
     from routing_lib.evaluation import Comparison as Comparison
     from routing_lib.evaluation import compare as compare
     from routing_lib.graph import Handoff as Handoff
@@ -32,12 +33,14 @@ if TYPE_CHECKING:
     from routing_lib.scored import ScoredRouter as ScoredRouter
     from routing_lib.scored import Scorer as Scorer
     from routing_lib.storage import load_router as load_router
+    from routing_lib.teaching import teach as teach
     from routing_lib.tfidf import TfidfRouter as TfidfRouter
 
 # Imported on first use, so that a program pays only for the libraries that it needs.
 _MODULE_OF = {
     "Comparison": "evaluation",
     "DecisionLog": "decision_log",
+    "EmbeddingRouter": "embeddings",
     "Handoff": "graph",
     "HybridRouter": "hybrid",
     "KeywordRouter": "keywords",
@@ -54,6 +57,7 @@ _MODULE_OF = {
     "read_routes": "route_files",
     "request_text": "request",
     "router_node": "graph",
+    "teach": "teaching",
 }
 
 __all__ = [

@@ -61,7 +61,7 @@ def save_router(router: Any, path: str | PathLike[str]) -> None:
 
     document = json.dumps({"format": FORMAT, "router": dump(router)}, default=set_aside)
     try:
-        with _replacing(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
+        with replacing(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
             # A bare ZipInfo has a fixed date, so the same router gives the same bytes.
             archive.writestr(zipfile.ZipInfo(_DOCUMENT), document)
             for name, array in arrays.items():
@@ -115,7 +115,7 @@ def _check_size(archive: zipfile.ZipFile, size: int) -> None:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
+def replacing(path: Path) -> Iterator[IO[bytes]]:
     path = path.expanduser().resolve()  # write through a link, not over it
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is a folder or a device. Name a file to write.")

@@ -19,6 +19,7 @@ def parse(argv: list[str]) -> Namespace:
     parser = _Parser(prog="routing-lib", description="Choose, train and run a query router.")
     commands = parser.add_subparsers(required=True)
     for name, purpose, add_options in [
+        ("label", "label an inbox by answering about a few of its messages", _label),
         ("compare", "score each kind of router on labelled queries, and recommend one", _compare),
         ("train", "fit a router and save it", _train),
         ("classify", "route a query, a file or standard input with a saved router", _classify),
@@ -30,6 +31,16 @@ def parse(argv: list[str]) -> Namespace:
         # parse_args would lose the query of `classify model --json QUERY`.
         return commands.choices[argv[0]].parse_intermixed_args(argv[1:])
     return parser.parse_args(argv)
+
+
+def _label(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("file", help="unlabelled messages: a table, or text with a message on each line")
+    add("--routes", required=True, metavar="TOML", help="a route table; names are enough")
+    add("-o", "--output", type=Path, required=True, metavar="CSV", help="to write, or to resume")
+    add("--llm", action="store_true", help="let the LLM answer")
+    add("--budget", type=int, metavar="N", help="stop at this many answers (with --llm: 200)")
+    _reading_options(command)
 
 
 def _compare(command: ArgumentParser) -> None:

@@ -18,7 +18,7 @@ from routing_lib.query_files.labels import parse_labels
 from routing_lib.query_files.records import Record, read_records
 from routing_lib.query_files.sources import read_lines, shown_name
 from routing_lib.routes import Routes, as_table
-from routing_lib.text import fold
+from routing_lib.text import fold, from_cell
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,7 +53,7 @@ def read_queries(
     ]
     if not records:
         raise InputError(f"{shown_name(path)}: There are no queries in this file.")
-    first, queries = records[0], [record.query for record in records]
+    first, queries = records[0], [from_cell(record.query) for record in records]
     labels = parse_labels(records, as_table(() if routes is None else routes))
     kept = _usable(records, queries, labels)
     used = {*first.query_columns, *first.label_columns}
