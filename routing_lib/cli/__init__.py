@@ -8,7 +8,7 @@ from importlib import import_module
 from io import TextIOWrapper
 
 from routing_lib.cli.arguments import parse
-from routing_lib.errors import RoutingError
+from routing_lib.errors import RoutingError, RoutingFailedError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -26,6 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except KeyboardInterrupt:
         return 130
+    except RoutingFailedError as error:
+        shortfall = str(error)
     except (RoutingError, ImportError, OSError) as error:
         _say("error", error)
         return 2

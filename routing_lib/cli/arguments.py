@@ -6,8 +6,8 @@ from typing import NoReturn
 
 from routing_lib.errors import InputError
 
-ROUTERS = ("keyword", "tfidf", "llm", "hybrid")
-_FILE = "labelled queries: CSV, TSV, Excel or JSON Lines"
+ROUTERS = ("keyword", "tfidf", "embedding", "llm", "hybrid")
+_FILE = "labelled queries: CSV, TSV, Excel, JSON or Rasa's nlu.yml"
 
 
 class _Parser(ArgumentParser):
@@ -46,6 +46,12 @@ def _label(command: ArgumentParser) -> None:
 def _compare(command: ArgumentParser) -> None:
     add = command.add_argument
     add("file", nargs="?", help=f"{_FILE} (default: the bundled support set)")
+    add(
+        "--model",
+        action="append",
+        metavar="MODEL",
+        help="score this saved router and fit none; give the old one, then the new one",
+    )
     add("--report", type=Path, metavar="HTML", help="also write a self-contained report")
     add(
         "--fail-under",
@@ -66,7 +72,7 @@ def _compare(command: ArgumentParser) -> None:
 
 def _train(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("file", help=_FILE)
+    add("file", nargs="?", help=f"{_FILE} (default: learn from --routes alone)")
     add("-o", "--output", type=Path, required=True, metavar="MODEL", help="the file to write")
     add("--router", choices=ROUTERS, default="tfidf", help="which kind (default: %(default)s)")
     _training_options(command)
@@ -85,6 +91,19 @@ def _training_options(command: ArgumentParser) -> None:
     add = command.add_argument
     add("--routes", metavar="TOML", help="a route table, with descriptions and keywords")
     add("--default", metavar="ROUTE", help="the label of out-of-scope rows (default: general)")
+    add("--max-routes", type=int, metavar="N", help="the most routes that a query may get")
+    add(
+        "--out-of-scope-share",
+        type=_share,
+        metavar="SHARE",
+        help="how much of live traffic fits no route: 0.2 or 20%%",
+    )
+    add("--unlabelled", metavar="FILE", help="a sample of live traffic, to estimate that share")
+    add(
+        "--embeddings",
+        action="store_true",
+        help="add the embedding router, which downloads a small model on first use",
+    )
     add(
         "--prices",
         type=_amount,

@@ -1,4 +1,4 @@
-"""`routing-lib compare`."""
+"""`routing-lib compare`. The table, the charts and the verdict all come from the same rows."""
 
 import shlex
 from argparse import Namespace
@@ -6,63 +6,144 @@ from pathlib import Path
 
 import pandas as pd
 
+from routing_lib.cli import verdict
+from routing_lib.cli.classify import load
 from routing_lib.cli.report import write_report
 from routing_lib.cli.training import (
+    Trainer,
     announce,
     check_output,
-    fit_routers,
     read_inputs,
-    single_kinds,
+    read_labelled,
     some_of,
 )
 from routing_lib.errors import InputError
-from routing_lib.evaluation import Comparison, add_split, compare, format_seconds, suspect_labels
-from routing_lib.evaluation.display import format_cost
+from routing_lib.evaluation import (
+    CommonestRouter,
+    Comparison,
+    ScikitLearnRouter,
+    compare,
+    cross_validate,
+    suspect_labels,
+)
+from routing_lib.evaluation.splits import is_inferred, split_of
+from routing_lib.evaluation.trial import shared_default
 from routing_lib.folds import duplicate_key
 from routing_lib.llm import model_is_set_up
 from routing_lib.llm.providers import HOW_TO_GO_LIVE
+from routing_lib.router import Router
+from routing_lib.routes import RouteTable
+
+BASELINES = {"scikit-learn": ScikitLearnRouter, "commonest": CommonestRouter}
 
 _PACKAGE = Path(__file__).parent.parent
+_TRAINING_OPTIONS = ["routes", "default", "max_routes", "out_of_scope_share", "unlabelled"]
 
 
 def run(options: Namespace) -> str | None:
     bundled, notes = options.file is None, []
     if bundled:
+        if options.model:
+            raise InputError("Give a file of labelled queries to score the saved routers on.")
         options.file, options.routes = _bundled("csv"), options.routes or _bundled("toml")
         notes.append("This is the bundled support set, which is model-written and model-labelled.")
     if options.report:
         check_output(options.report, options)
-    if options.max_cost is not None and model_is_set_up() and not options.prices:
-        raise InputError("--max-cost needs the LLM's --prices.")
-    given, table = read_inputs(options)
-    data = add_split(given)
-    notes += _split_notes(given, data, options.file)
-    kinds = [*single_kinds(), "hybrid"]
-    routers, fit_notes = fit_routers(kinds, table, data[data["split"] == "train"], options)
-    notes += fit_notes
-    if "llm" not in routers:
-        notes.append(f"No LLM is set up, so none was tried. To add one, {HOW_TO_GO_LIVE}.")
-    result = compare(routers, data)
-    print(*notes, "", result, sep="\n", flush=True)
-
-    winner = result.winner(
-        max_median_seconds=options.max_latency, max_cost_per_1000=options.max_cost
-    )
-    advice = _advice(result, winner, options)
-    print("", *advice, sep="\n")
-    if not bundled:
-        print(f"Next: {_train_command(winner, options)}")
+    changes = None
+    if options.model:
+        data, table, result = _score_saved(options, notes)
+        chosen, advice = options.model[-1], verdict.on_change(result)
+        if len(options.model) == 2:
+            changes = result.changes(*options.model)
+    else:
+        data, table, result = _fit_and_score(options, notes)
+        kinds = [name for name in result.routers if name not in BASELINES]
+        chosen, advice = verdict.recommend(result, kinds, options.max_latency, options.max_cost)
+    if inferred := is_inferred(data).sum():
+        notes.append(
+            f"{inferred:,} inferred rows are not scored. Their labels were guessed from the rows "
+            "that are, so these scores are only a rough guide."
+        )
+    print(*notes, "", result, "", *advice, sep="\n", flush=True)
+    if changes is not None:
+        for number, (query, routes, old, new, change) in changes.iterrows():
+            print(f"{data.index.name or 'row'} {number}, {change}: {old} -> {new}", end=" ")
+            print(f"(labelled {routes}) {query[:80]!r}")
+    elif not bundled and not options.model:
+        print(f"Next: {_train_command(chosen, options)}")
     if options.report:
         announce("Checking the labels for the report")
-        suspects = suspect_labels(data, table)
-        write_report(
-            options.report, Path(options.file).name, result, winner, advice, notes, suspects
-        )
+        tables = {"suspects": suspect_labels(data, table), "changes": changes}
+        write_report(options.report, Path(options.file).name, result, chosen, advice, notes, tables)
         print(f"Report: {options.report}")
-    exact = result.scores["exact"][winner]
+    exact = result.scores["exact"][chosen]
     if options.fail_under is not None and round(exact - options.fail_under, 12) < 0:
-        return f"The exact match of {winner}, {exact:.2%}, is under {options.fail_under:.2%}."
+        return f"The exact match of {chosen}, {exact:.2%}, is under {options.fail_under:.2%}."
     return None
+
+
+def _fit_and_score(
+    options: Namespace, notes: list[str]
+) -> tuple[pd.DataFrame, RouteTable, Comparison]:
+    if options.max_cost is not None and model_is_set_up() and not options.prices:
+        raise InputError("--max-cost needs the LLM's --prices.")
+    data, table = read_inputs(options)
+    trainer = Trainer(table, options)
+    kinds = list(dict.fromkeys(["keyword", *trainer.stages]))
+    if len(trainer.stages) > 1:
+        kinds.append("hybrid")
+
+    def fit(rows: pd.DataFrame) -> dict[str, Router]:
+        routers = {kind: trainer.fit(kind, rows) for kind in kinds}
+        for name, baseline in BASELINES.items():
+            routers[name] = baseline(table).fit(rows["query"], rows["routes"])
+        return routers
+
+    notes += trainer.notes(kinds, data)
+    if split := _held_out_split(data):
+        training = data[split_of(data) != split]
+        if training.empty:
+            raise InputError(f"{options.file} has no training rows.")
+        result = compare(fit(training), data, split=split)
+        notes.append(f"Its split column gives {len(training):,} rows to fit on.")
+        trained = set(training["query"].map(duplicate_key))
+        if seen := result.rows["query"].map(duplicate_key).isin(trained).sum():
+            notes.append(f"{seen:,} {split} rows repeat a training row, which flatters the scores.")
+    else:
+        result = cross_validate(fit, data)
+        notes.append(
+            f"Cross-validation: each scored row was routed by routers fitted on four fifths of "
+            f"the {len(data):,} rows, without it or its duplicates."
+        )
+    if untested := set(data["routes"].explode().dropna()) - set(result.rows["routes"].explode()):
+        notes.append(f"No scored row has these routes: {some_of(untested)}.")
+    notes.append(
+        "Two baselines: scikit-learn is a plain TfidfVectorizer with LinearSVC, "
+        "and commonest always gives the commonest label."
+    )
+    if "llm" not in kinds:
+        notes.append(f"No LLM is set up, so none was tried. To add one, {HOW_TO_GO_LIVE}.")
+    return data, table, result
+
+
+def _score_saved(
+    options: Namespace, notes: list[str]
+) -> tuple[pd.DataFrame, RouteTable, Comparison]:
+    if len(options.model) > 2 or len(set(options.model)) < len(options.model):
+        raise InputError("Give --model once, or twice: the old router's file and the new one's.")
+    routers = {path: load(path) for path in options.model}
+    routes = {route.name: route for router in routers.values() for route in router.table}
+    table = RouteTable(list(routes.values()), shared_default(routers.values()))
+    data = read_labelled(options, table)
+    notes.append("The scores are too high if a router was trained on the rows that are scored.")
+    split = _held_out_split(data)
+    rows = data if split else data.drop(columns="split", errors="ignore")
+    return data, table, compare(routers, rows, split=split)
+
+
+def _held_out_split(data: pd.DataFrame) -> str | None:
+    splits = set(split_of(data)) if "split" in data else set()
+    return next((split for split in ("test", "validation") if split in splits), None)
 
 
 def _bundled(suffix: str) -> str:
@@ -71,45 +152,13 @@ def _bundled(suffix: str) -> str:
     return str(folder / "datasets" / f"support.{suffix}")
 
 
-def _split_notes(given: pd.DataFrame, data: pd.DataFrame, file: str) -> list[str]:
-    rows = {name: data[data["split"] == name] for name in ("train", "validation", "test")}
-    sizes = ", ".join(f"{len(part):,} {name}" for name, part in rows.items())
-    if any(part.empty for part in rows.values()):
-        raise InputError(f"{file} has too few distinct queries for a comparison ({sizes}).")
-    source = "the split column" if "split" in given else "a stratified split, duplicates together"
-    notes = [f"Rows: {sizes}, by {source}."]
-    trained = set(rows["train"]["query"].map(duplicate_key))
-    if seen := rows["test"]["query"].map(duplicate_key).isin(trained).sum():
-        notes.append(f"{seen:,} test rows repeat a training row, which flatters the scores.")
-    if untested := set(data["routes"].explode().dropna()) - set(rows["test"]["routes"].explode()):
-        notes.append(f"No test row has these routes: {some_of(untested)}.")
-    return notes
-
-
-def _advice(result: Comparison, winner: str, options: Namespace) -> list[str]:
-    held_out = result.validation
-    exact = held_out.scores["exact"]
-    budget = f"a median latency of {format_seconds(options.max_latency)}"
-    if options.max_cost is not None:
-        budget += f" and {format_cost(options.max_cost)} per 1,000 queries"
-    lines = [
-        f"Recommendation: {winner}",
-        f"It has the best exact match on {len(held_out.rows):,} validation rows "
-        f"({exact[winner]:.1%}) within {budget}.",
-    ]
-    rival = str(exact.drop(winner).idxmax())
-    if exact[rival] > exact[winner]:
-        lines.append(f"{rival} scores higher there ({exact[rival]:.1%}), but is over that budget.")
-    elif not held_out.paired_test(winner, rival).significant:
-        lines.append(f"{rival} ({exact[rival]:.1%}) is within chance of it.")
-    return lines
-
-
-def _train_command(winner: str, options: Namespace) -> str:
-    words = ["routing-lib", "train", options.file, "-o", "model", "--router", winner]
+def _train_command(kind: str, options: Namespace) -> str:
+    words = ["routing-lib", "train", options.file, "-o", "model", "--router", kind]
     for column in options.query_column or []:
         words += ["--query-column", column]
-    for name in ("routes", "default", "label_column", "encoding"):
+    for name in [*_TRAINING_OPTIONS, "label_column", "encoding"]:
         if (value := getattr(options, name)) not in (None, "utf-8"):
-            words += [f"--{name.replace('_', '-')}", value]
+            words += [f"--{name.replace('_', '-')}", str(value)]
+    if options.embeddings and kind == "hybrid":
+        words.append("--embeddings")
     return shlex.join(words)

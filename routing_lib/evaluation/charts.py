@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from io import BytesIO
 from itertools import cycle
 from textwrap import fill
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -16,9 +15,7 @@ from matplotlib.ticker import NullFormatter, PercentFormatter
 
 from routing_lib.evaluation.display import format_seconds, model_note, scored_rows
 from routing_lib.evaluation.measures import NO_ROUTE
-
-if TYPE_CHECKING:
-    from routing_lib.evaluation.comparison import Comparison
+from routing_lib.evaluation.results import Results
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = {
@@ -26,9 +23,10 @@ COLOURS = {
     "tfidf": "#0072B2",
     "llm": "#CC79A7",
     "hybrid": "#009E73",
+    "embedding": "#56B4E9",
     "baseline": "#999999",
 }
-_SPARE_COLOURS = ["#D55E00", "#56B4E9", "#000000", "#882255", "#999933", "#332288"]
+_SPARE_COLOURS = ["#D55E00", "#000000", "#882255", "#999933", "#332288"]
 MOST_CONFUSED_ROUTES = 12
 
 
@@ -44,8 +42,9 @@ class Chart(Figure):
 def colours_of(names: Iterable[str]) -> dict[str, str]:
     """A colour for each router's name: its colour in `COLOURS`, or a spare one."""
     spare = cycle(_SPARE_COLOURS)
+    known = COLOURS | {"commonest": COLOURS["baseline"], "scikitlearn": "#555555"}
     return {
-        name: COLOURS.get(name.lower().replace("-", "").removesuffix("s")) or next(spare)
+        name: known.get(name.lower().replace("-", "").removesuffix("s")) or next(spare)
         for name in names
     }
 
@@ -65,7 +64,7 @@ def new_chart(
     return chart, axes
 
 
-def plot_scores(result: Comparison) -> Chart:
+def plot_scores(result: Results) -> Chart:
     scores = result.scores
     chart, axes = new_chart(
         _who_leads(result),
@@ -88,7 +87,7 @@ def plot_scores(result: Comparison) -> Chart:
     return chart
 
 
-def plot_latency(result: Comparison) -> Chart:
+def plot_latency(result: Results) -> Chart:
     median, best = result.timings["median"], _best(result)
     quickest = median.idxmin()
     title = f"{best} is both the most accurate and the quickest"
@@ -96,7 +95,7 @@ def plot_latency(result: Comparison) -> Chart:
         title = f"{best} scores highest, at {format_seconds(median[best])} a query; "
         title += f"{quickest} is quickest"
     chart, axes = _against(result, median, title, "median latency, with a line to p95 (log scale)")
-    for name, colour in colours_of(result.routers).items():
+    for name, colour in colours_of(result.trials).items():
         span = [median[name], result.timings["p95"][name]]
         axes.plot(span, [result.scores["exact"][name]] * 2, "|:", color=colour)
     axes.set_xscale("log")
@@ -108,7 +107,7 @@ def plot_latency(result: Comparison) -> Chart:
     return chart
 
 
-def plot_cost(result: Comparison) -> Chart:
+def plot_cost(result: Results) -> Chart:
     spent, unit, best = result.usage["cost"], "US dollars", _best(result)
     if spent.isna().any() or not spent.any():
         spent, unit = result.usage["llm_calls"], "LLM calls"
@@ -122,7 +121,7 @@ def plot_cost(result: Comparison) -> Chart:
     return _against(result, spent, title, f"{unit} per 1,000 queries")[0]
 
 
-def plot_confusion(result: Comparison, name: str) -> Chart:
+def plot_confusion(result: Results, name: str) -> Chart:
     pairs = result.confusions(name)
     involved = dict.fromkeys(pairs[["labelled", "predicted"]].to_numpy().ravel())
     routes = sorted(list(involved)[:MOST_CONFUSED_ROUTES], key=lambda r: (r == NO_ROUTE, r))
@@ -156,25 +155,25 @@ def plot_confusion(result: Comparison, name: str) -> Chart:
     return chart
 
 
-def _against(result: Comparison, x: pd.Series[float], title: str, label: str) -> tuple[Chart, Axes]:
+def _against(result: Results, x: pd.Series[float], title: str, label: str) -> tuple[Chart, Axes]:
     ylabel = f"exact match, with 95% interval\n({scored_rows(result)})"
     chart, axes = new_chart(title, label, ylabel, note=model_note(result))
     points = []
-    for name, colour in colours_of(result.routers).items():
+    for name, colour in colours_of(result.trials).items():
         exact, low, high = (result.scores[column][name] for column in ("exact", "low", "high"))
         error = [[exact - low], [high - exact]]
         points.append(axes.errorbar(x[name], exact, error, fmt="o", ms=8, capsize=3, color=colour))
-    labels = [_label(name) for name in result.routers]
+    labels = [_label(name) for name in result.trials]
     axes.legend(points, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     return chart, axes
 
 
-def _best(result: Comparison) -> str:
+def _best(result: Results) -> str:
     return str(result.scores["exact"].idxmax())
 
 
-def _who_leads(result: Comparison) -> str:
+def _who_leads(result: Results) -> str:
     exact = result.scores["exact"].sort_values(ascending=False, kind="stable")
     if len(exact) == 1:
         return f"{exact.index[0]} routes {exact.iloc[0]:.1%} of the queries exactly"

@@ -3,16 +3,23 @@
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from html import escape
-from math import isnan
 
+import numpy as np
 import pandas as pd
 
 from routing_lib.checks import check_rows
 from routing_lib.errors import InputError, InputTypeError
-from routing_lib.evaluation import charts, display, measures
-from routing_lib.evaluation.splits import split_of
+from routing_lib.evaluation import charts, display
+from routing_lib.evaluation.results import Results
+from routing_lib.evaluation.splits import is_inferred, split_of
 from routing_lib.evaluation.trial import models_of, run_trial, shared_default
+from routing_lib.folds import deal, duplicate_key
 from routing_lib.router import Router
+
+FOLDS = 5
+ENOUGH_ROWS = 1000
+"""Scored on this many rows, exact match is known to within three points."""
+CROSS_VALIDATED = "cross-validated"
 
 
 def compare(
@@ -21,140 +28,92 @@ def compare(
     """Score fitted routers on a table like that of `read_queries`.
 
     Where the table has a `split` column, its test rows are scored, or failing those its
-    validation rows. Training rows are scored only with `split="train"`.
+    validation rows. Training rows are scored only with `split="train"`, and rows whose
+    `source` is "inferred" never are.
     """
     if not isinstance(routers, Mapping) or not routers:
         raise InputTypeError('The routers must be a dict such as {"tfidf": router}.')
     for name, router in routers.items():
         if not isinstance(router, Router):
             raise InputTypeError(f"{name!r} must be a Router, not {type(router).__name__}.")
-    if not isinstance(data, pd.DataFrame) or not {"query", "routes"} <= set(data.columns):
-        raise InputTypeError("The data must be a DataFrame with query and routes columns.")
+    _check_table(data)
     if "split" in data:
         data = data.assign(split=split_of(data))
         split = split or ("test" if (data["split"] == "test").any() else "validation")
-    return Comparison(routers, data, split)
-
-
-class Comparison:
-    """What `compare` returns. Shares run from 0 to 1, and NaN means unknown."""
-
-    def __init__(self, routers: Mapping[str, Router], data: pd.DataFrame, split: str | None):
-        self.routers, self.split, self._data = dict(routers), split, data
-        self.default = shared_default(self.routers.values())
-        self.rows = self._rows_to_score()
-        self.trials = {
-            name: run_trial(name, router, self.rows, self.default)
-            for name, router in self.routers.items()
-        }
-        """For each router, one row a query: its label, the decision and whether it was right."""
-        self.models = {
-            name: ", ".join(models_of(self.routers[name])) or "an unnamed model"
-            for name, trial in self.trials.items()
-            if trial["llm_calls"].any()
-        }
-        """The LLM behind each router that called one."""
-
-    def _rows_to_score(self) -> pd.DataFrame:
-        rows = self._data
-        if self.split:
-            rows = rows[rows["split"] == self.split] if "split" in rows else rows.iloc[:0]
-        if rows.empty:
-            raise InputError(
-                f"The data has no {self.split or 'labelled'} rows to score. "
-                "routing_lib.evaluation.add_split(data) sets some aside, before fitting."
-            )
-        known = {name: None for router in self.routers.values() for name in router.specialists}
-        _, labels = check_rows(rows["query"], rows["routes"], known, self.default)
-        routes = pd.Series([names or [self.default] for names in labels], rows.index)
-        return rows.filter(["query", "routes", "kind"]).assign(routes=routes)
-
-    @cached_property
-    def scores(self) -> pd.DataFrame:
-        """Quality: exact match with its interval, F1, out-of-scope recall, fan-outs, failures."""
-        return self._for_each(lambda trial: measures.scores(trial, self.default))
-
-    @cached_property
-    def usage(self) -> pd.DataFrame:
-        """LLM calls, tokens and US dollars per 1,000 queries."""
-        return self._for_each(measures.usage)
-
-    @cached_property
-    def timings(self) -> pd.DataFrame:
-        """Median and p95 seconds a query: the only figures that change with the machine."""
-        return self._for_each(measures.timings)
-
-    @cached_property
-    def by_kind(self) -> pd.DataFrame:
-        """Exact match for each value of the data's `kind` column."""
-        if "kind" not in self.rows:
-            raise InputError("The data has no kind column.")
-        kinds = self.rows["kind"].fillna("")
-        table = pd.DataFrame(
-            {name: trial["right"].groupby(kinds).mean() for name, trial in self.trials.items()}
+    default = shared_default(routers.values())
+    rows = data[~is_inferred(data)]
+    if split:
+        rows = rows[rows["split"] == split] if "split" in rows else rows.iloc[:0]
+    if rows.empty:
+        raise InputError(
+            f"The data has no {split or 'labelled'} rows to score. "
+            "routing_lib.evaluation.add_split(data) sets some aside, before fitting."
         )
-        table.insert(0, "rows", kinds.value_counts(), allow_duplicates=True)
-        return table
+    known = {name: None for router in routers.values() for name in router.specialists}
+    _, labels = check_rows(rows["query"], rows["routes"], known, default)
+    routes = pd.Series([names or [default] for names in labels], rows.index)
+    rows = rows.filter(["query", "routes", "kind"]).assign(routes=routes)
+    trials = {name: run_trial(name, router, rows, default) for name, router in routers.items()}
+    return Comparison(routers, data, split, trials)
 
-    def per_route(self, name: str) -> pd.DataFrame:
-        """One router's precision, recall and F1 on each route."""
-        return measures.per_route(self._trial(name))[["rows", "precision", "recall", "f1"]]
 
-    def confusions(self, name: str) -> pd.DataFrame:
-        """The pairs of routes that one router confuses, the commonest first."""
-        return measures.confusions(self._trial(name))
+def cross_validate(
+    fit: Callable[[pd.DataFrame], Mapping[str, Router]], data: pd.DataFrame
+) -> "Comparison":
+    """Score each fifth of `data` with the routers that `fit` makes from the other rows.
 
-    def mistakes(self, name: str) -> pd.DataFrame:
-        """The rows that one router got wrong, the most confident first."""
-        trial = self._trial(name)
-        wrong = trial[~trial["right"]].sort_values("confidence", ascending=False, kind="stable")
-        return wrong[[*self.rows, "predicted", "confidence", "outcome", "stage", "error"]]
+    It stops once 1,000 rows are scored, so a large table costs one fit.
+    """
+    _check_table(data)
+    data, scored = data.drop(columns="split", errors="ignore"), ~is_inferred(data)
+    keys = data["query"].map(duplicate_key)
+    # The last turn is dealt first, so a route's only row is trained on if any fold is skipped.
+    turns = deal(data["query"][scored], data["routes"][scored], range(FOLDS)[::-1])
+    folds = keys.map(dict(zip(keys[scored], turns, strict=True))).to_numpy()
+    if len(set(turns)) < FOLDS:
+        raise InputError(f"{scored.sum():,} labelled rows are too few for a comparison.")
+    parts: list[Comparison] = []
+    while len(parts) < FOLDS and sum(len(part.rows) for part in parts) < ENOUGH_ROWS:
+        held_out = folds == len(parts)
+        parts.append(compare(fit(data[~held_out]), data[held_out]))
+    places = [np.flatnonzero((folds == fold) & scored) for fold in range(len(parts))]
+    in_order = np.concatenate(places).argsort()
+    trials = {
+        name: pd.concat([part.trials[name] for part in parts]).iloc[in_order]
+        for name in parts[0].trials
+    }
+    return Comparison(parts[0].routers, data, CROSS_VALIDATED, trials)
 
-    def paired_test(self, first: str, second: str) -> measures.PairedTest:
-        """Whether two routers differ in exact match by more than chance."""
-        a, b = self._trial(first)["right"].to_numpy(), self._trial(second)["right"].to_numpy()
-        return measures.PairedTest(first, second, int((a & ~b).sum()), int((b & ~a).sum()), len(a))
+
+def _check_table(data: object) -> None:
+    if not isinstance(data, pd.DataFrame) or not {"query", "routes"} <= set(data.columns):
+        raise InputTypeError("The data must be a DataFrame with query and routes columns.")
+
+
+class Comparison(Results):
+    """What `compare` returns: the tables of `Results`, their charts, and a winner."""
+
+    def __init__(
+        self,
+        routers: Mapping[str, Router],
+        data: pd.DataFrame,
+        split: str | None,
+        trials: Mapping[str, pd.DataFrame],
+    ) -> None:
+        self.routers, self._data = dict(routers), data
+        models = {n: ", ".join(models_of(r)) or "an unnamed model" for n, r in routers.items()}
+        super().__init__(trials, split, shared_default(routers.values()), models)
 
     @cached_property
     def validation(self) -> "Comparison":
         """The same routers on the validation rows. They run when this is first read."""
-        if self.split == "validation":
+        if self.split in ("validation", CROSS_VALIDATED):
             return self
-        return Comparison(self.routers, self._data, "validation")
+        return compare(self.routers, self._data, split="validation")
 
-    def winner(
-        self,
-        *,
-        max_median_seconds: float | None = None,
-        max_p95_seconds: float | None = None,
-        max_cost_per_1000: float | None = None,
-        max_llm_calls_per_1000: float | None = None,
-    ) -> str:
-        """The name of the router with the best exact match on validation rows, within budget.
-
-        A tie goes to fewer LLM calls, then to the earlier router, so timing noise breaks none.
-        """
-        held_out = self.validation
-        usage, timings = held_out.usage, held_out.timings
-        budget = [
-            ("median latency", timings["median"], max_median_seconds),
-            ("p95 latency", timings["p95"], max_p95_seconds),
-            ("cost", usage["cost"], max_cost_per_1000),
-            ("LLM calls", usage["llm_calls"], max_llm_calls_per_1000),
-        ]
-        exact, excesses = held_out.scores["exact"], []
-        for name in sorted(self.routers, key=lambda n: (-exact[n], usage["llm_calls"][n])):
-            over = [what for what, used, most in budget if most is not None and used[name] > most]
-            if over:
-                excesses.append(f"{name} is over on {' and '.join(over)}")
-            elif max_cost_per_1000 is not None and isnan(usage["cost"][name]):
-                raise InputError(
-                    f"The cost of {name} is unknown, so it cannot be held to a budget. "
-                    "Give its LLM prices, or limit LLM calls instead."
-                )
-            else:
-                return name
-        raise InputError(f"No router is within the budget: {'; '.join(excesses)}.")
+    def winner(self, **budget: float | None) -> str:
+        """`best` on the validation rows, so that the test rows take no part in the choice."""
+        return self.validation.best(**budget)
 
     def plot_scores(self) -> charts.Chart:
         """Each router's exact match, with its interval."""
@@ -171,15 +130,6 @@ class Comparison:
     def plot_confusion(self, name: str) -> charts.Chart:
         """The routes that one router confuses most."""
         return charts.plot_confusion(self, name)
-
-    def _trial(self, name: str) -> pd.DataFrame:
-        if name not in self.trials:
-            raise InputError(f"{name!r} is not one of the routers: {', '.join(self.trials)}.")
-        return self.trials[name]
-
-    def _for_each(self, measure: Callable[[pd.DataFrame], dict[str, float]]) -> pd.DataFrame:
-        rows = [measure(trial) for trial in self.trials.values()]
-        return pd.DataFrame(rows, pd.Index(list(self.trials), name="router"))
 
     def __repr__(self) -> str:
         table = display.summary(self).to_string()

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from math import isnan
-from typing import TYPE_CHECKING
 
 import pandas as pd
-
-if TYPE_CHECKING:
-    from routing_lib.evaluation.comparison import Comparison
+from routing_lib.evaluation.results import Results
 
 
 def format_seconds(seconds: float) -> str:
@@ -35,7 +32,7 @@ def _format_count(count: float) -> str:
     return "unknown" if isnan(count) else f"{count:,.1f}" if 0 < count < 1 else f"{count:,.0f}"
 
 
-def summary(result: Comparison) -> pd.DataFrame:
+def summary(result: Results) -> pd.DataFrame:
     """One row a measure and one column a router."""
     scores, usage, timings = result.scores, result.usage, result.timings
     bounds = scores["low"].map(format_share) + "-" + scores["high"].map(format_share)
@@ -55,14 +52,18 @@ def summary(result: Comparison) -> pd.DataFrame:
         ("cost per 1,000", usage["cost"], format_cost),
     ]
     table = pd.DataFrame({measure: values.map(show) for measure, values, show in rows})
+    if scores["out_of_scope_recall"].isna().all():
+        del table["out-of-scope recall"]
+    if not result.models and not usage["cost"].any():
+        table = table.iloc[:, :-3]
     return table.rename_axis(None).T
 
 
-def scored_rows(result: Comparison) -> str:
+def scored_rows(result: Results) -> str:
     return " ".join(filter(None, [f"{len(result.rows):,}", result.split, "rows"]))
 
 
-def model_note(result: Comparison) -> str:
+def model_note(result: Results) -> str:
     """Which LLM stands behind which figures; empty if none does."""
     users: dict[str, list[str]] = {}
     for name, model in result.models.items():

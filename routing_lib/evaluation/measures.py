@@ -25,6 +25,7 @@ def interval(right: int, total: int) -> tuple[float, float]:
 
 
 def per_route(trial: pd.DataFrame) -> pd.DataFrame:
+    """The routes that some row is labelled with."""
     pairs = zip(trial["routes"], trial["predicted"], strict=True)
     counts = pd.DataFrame(
         {
@@ -34,6 +35,7 @@ def per_route(trial: pd.DataFrame) -> pd.DataFrame:
         }
     )
     counts = counts.astype(float).fillna(0).astype(int).sort_index().rename_axis("route")
+    counts = counts[counts["rows"] > 0]
     return counts.assign(
         precision=counts["hits"] / counts["chosen"],
         recall=counts["hits"] / counts["rows"],
@@ -42,16 +44,16 @@ def per_route(trial: pd.DataFrame) -> pd.DataFrame:
 
 
 def scores(trial: pd.DataFrame, default: str) -> dict[str, float]:
-    routes = per_route(trial)
+    routes, chosen = per_route(trial), trial["predicted"].map(len)
     low, high = interval(int(trial["right"].sum()), len(trial))
     return {
         "exact": trial["right"].mean(),
         "low": low,
         "high": high,
-        "micro_f1": 2 * routes["hits"].sum() / (routes["rows"] + routes["chosen"]).sum(),
+        "micro_f1": 2 * routes["hits"].sum() / (routes["rows"].sum() + chosen.sum()),
         "macro_f1": routes["f1"].mean(),
         "out_of_scope_recall": routes["recall"].get(default, np.nan),
-        "needless_fan_outs": (trial["predicted"].map(len) > trial["routes"].map(len)).mean(),
+        "needless_fan_outs": (chosen > trial["routes"].map(len)).mean(),
         "unsure": (trial["outcome"] == "unsure").sum(),
         # An error counts even where a fallback went on to answer.
         "failures": ((trial["outcome"] == "failed") | trial["error"].notna()).sum(),
@@ -67,14 +69,15 @@ def timings(trial: pd.DataFrame) -> dict[str, float]:
     return {"median": trial["seconds"].median(), "p95": trial["seconds"].quantile(0.95)}
 
 
-def confusions(trial: pd.DataFrame) -> pd.DataFrame:
+def confusions(trial: pd.DataFrame, default: str) -> pd.DataFrame:
     """Pair each route that a wrong row lacks with each that it has instead."""
     wrong = trial[~trial["right"]]
+    unused = {default} - set(trial["routes"].explode())  # then it only means "no route"
     counts = Counter(
         (missed, extra)
         for wanted, got in zip(wrong["routes"], wrong["predicted"], strict=True)
         for missed in [route for route in wanted if route not in got] or [NO_ROUTE]
-        for extra in [route for route in got if route not in wanted] or [NO_ROUTE]
+        for extra in [route for route in got if route not in {*wanted, *unused}] or [NO_ROUTE]
     )
     pairs = [(*pair, count) for pair, count in counts.most_common()]
     return pd.DataFrame(pairs, columns=["labelled", "predicted", "rows"])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from routing_lib.errors import InputError
 from routing_lib.folds import deal
@@ -26,16 +27,24 @@ def split_of(data: pd.DataFrame) -> "pd.Series[str]":
     return splits
 
 
+def is_inferred(data: pd.DataFrame) -> NDArray[np.bool_]:
+    """Which labels are a model's guesses, as `teach` marks them: to train on, not to score on."""
+    if "source" not in data:
+        return np.zeros(len(data), bool)
+    return data["source"].astype(str).isin(["inferred"]).to_numpy()
+
+
 def add_split(data: pd.DataFrame) -> pd.DataFrame:
     """A copy of `data` whose `split` column has training, validation and test rows.
 
     With no such column, each route's rows go 60/20/20. A column that lacks validation or test
-    rows gets them from its training rows. Duplicates stay on one side.
+    rows gets them from its training rows. Duplicates stay on one side, and inferred rows are
+    for training.
     """
     splits = split_of(data) if "split" in data else pd.Series("train", data.index, dtype=str)
     missing = [split for split in ("test", "validation") if not (splits == split).any()]
     if missing:
-        training = (splits == "train").to_numpy()
+        training = (splits == "train").to_numpy() & ~is_inferred(data)
         # No two held-out turns are adjacent, so every route keeps a training row.
         turns = ["train", missing[0], "train", *missing[1:], "train", "train"][:5]
         splits[training] = np.array(deal(data["query"][training], data["routes"][training], turns))
