@@ -59,11 +59,8 @@ def run(options: Namespace) -> str | None:
         data, table, result = _fit_and_score(options, notes)
         kinds = [name for name in result.routers if name not in BASELINES]
         chosen, advice = verdict.recommend(result, kinds, options.max_latency, options.max_cost)
-    if inferred := is_inferred(data).sum():
-        notes.append(
-            f"{inferred:,} inferred rows are not scored. Their labels were guessed from the rows "
-            "that are, so these scores are only a rough guide."
-        )
+    if is_inferred(data).any():
+        notes.append("Inferred labels derive from the scored rows, so scores are a rough guide.")
     print(*notes, "", result, "", *advice, sep="\n", flush=True)
     if changes is not None:
         for number, (query, routes, old, new, change) in changes.iterrows():

@@ -102,6 +102,11 @@ class Trainer:
         counts = Counter(name for names in rows["routes"] for name in names)
         if lone := [name for name, count in counts.items() if count == 1]:
             notes.append(f"These labels have one row, and may be typos: {some_of(lone)}.")
+        if inferred := is_inferred(rows).sum():
+            notes.append(
+                f"{inferred:,} rows are inferred. They are never scored on, and the keyword, LLM "
+                "and hybrid routers do not learn from them."
+            )
         if "keyword" in kinds and not self.has_keywords:
             notes.append("Keywords were drawn from the training rows; give your own with --routes.")
         return notes
