@@ -9,8 +9,18 @@ from scipy.stats import binomtest
 from sklearn.metrics import f1_score, precision_score, recall_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from routing_lib import Decision, InputError, Router, SetupError, compare
-from routing_lib.evaluation import COLOURS, add_split, colours_of, format_seconds, interval
+from routing_lib import Decision, InputError, Router, RouteTable, SetupError, compare
+from routing_lib.evaluation import (
+    COLOURS,
+    CommonestRouter,
+    ScikitLearnRouter,
+    add_split,
+    colours_of,
+    cross_validate,
+    format_seconds,
+    interval,
+    suspect_labels,
+)
 from routing_lib.folds import duplicate_key
 
 
@@ -201,6 +211,57 @@ def test_displays_name_the_model_and_escape_text():
 def test_bad_input_names_its_cause(routers, data, cause):
     with pytest.raises(InputError, match=cause):
         compare(routers, data)
+
+
+def test_cross_validation_scores_each_row_once_by_routers_that_never_saw_it():
+    labels = {form.format(n): "abc"[n % 3] for n in range(30) for form in ("q {}", "Q {}!")}
+    data = table(labels, source=["asked", "inferred"] * 15 + ["web"] * 30)
+
+    def fit(rows):
+        seen = set(rows["query"].map(duplicate_key))
+        return {
+            "unseen": Scripted({q: r for q, r in labels.items() if duplicate_key(q) not in seen})
+        }
+
+    result = cross_validate(fit, data)
+    assert list(result.rows.index) == list(data.index[data["source"] != "inferred"])
+    assert (result.scores["exact"]["unseen"], result.winner()) == (1, "unseen")
+
+
+def test_a_large_table_is_fitted_once():
+    data, sizes = table({f"q{n}": "a" for n in range(5000)}), []
+    result = cross_validate(lambda rows: sizes.append(len(rows)) or {"r": Scripted({})}, data)
+    assert (sizes, len(result.rows)) == ([4000], 1000)
+
+
+def test_inferred_rows_are_never_scored_nor_set_aside():
+    data = table({f"q{n}": "a" for n in range(20)}, source=["inferred", None] * 10)
+    assert list(compare({"r": Scripted({})}, data).rows.index) == list(range(1, 20, 2))
+    assert set(add_split(data)["split"][::2]) == {"train"}
+
+
+def test_a_route_that_no_row_has_is_not_listed():
+    result = compare({"r": Scripted({"q1": "a"})}, table({"q1": "a", "q2": "a"}))
+    assert list(result.per_route("r").index) == ["a"]
+    assert result.confusions("r").to_numpy().tolist() == [["a", "(none)", 1]]
+    assert result.scores["micro_f1"]["r"] == 0.5
+
+
+def test_the_baselines():
+    queries, labels = ["red hat", "red cap", "blue sky", "no"], ["a", "a", ["b", "c"], []]
+    assert CommonestRouter(list("abc")).fit(queries, labels).classify("blue") == ["a"]
+    plain = ScikitLearnRouter(list("abc")).fit(queries, labels)
+    assert plain.classify_batch(["red", "blue sky", "no"]) == [["a"], ["b", "c"], ["general"]]
+    assert plain.fit(["?"], ["b"]).classify("red") == ["b"]
+
+
+def test_the_label_check_lists_a_wrong_label_unless_it_is_inferred():
+    words = {"a": "refund", "b": "parcel", "c": "password"}
+    labels = {f"{word} {n}": route for route, word in words.items() for n in range(15)}
+    data = table(labels | {"refund": "b", "parcel": "c"}, source=["asked"] * 46 + ["inferred"])
+    found = suspect_labels(data, RouteTable())
+    assert found["predicted"].to_dict() == {45: ["a"]}
+    assert suspect_labels(table({"only": "a"}), RouteTable()).empty
 
 
 def test_times_are_a_number_a_space_and_a_unit():

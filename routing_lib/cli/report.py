@@ -43,7 +43,7 @@ def write_report(
         winner=winner,
         advice=advice,
         notes=notes,
-                display=display,
+        display=display,
         most_rows=MOST_ROWS,
         **tables,
     )

@@ -13,12 +13,12 @@ import pandas as pd
 
 import routing_lib
 from routing_lib.checks import MAX_QUERY_LENGTH
-from routing_lib.evaluation.splits import is_inferred
-from routing_lib.query_files.stream import TABLES, stream_records
 from routing_lib.errors import InputError
+from routing_lib.evaluation.splits import is_inferred
 from routing_lib.keywords import with_drawn_keywords
 from routing_lib.llm import chat_model, model_is_set_up
 from routing_lib.query_files import read_queries
+from routing_lib.query_files.stream import TABLES, stream_records
 from routing_lib.route_files import read_routes
 from routing_lib.router import Router
 from routing_lib.routes import Route, RouteTable

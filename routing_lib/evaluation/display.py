@@ -6,6 +6,7 @@ from collections.abc import Callable
 from math import isnan
 
 import pandas as pd
+
 from routing_lib.evaluation.results import Results
 
 

@@ -1,5 +1,8 @@
 """Labels that are probably wrong."""
 
+from dataclasses import replace
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit
@@ -7,46 +10,54 @@ from scipy.special import expit
 from routing_lib.checks import check_rows
 from routing_lib.evaluation.splits import is_inferred
 from routing_lib.folds import deal
-from routing_lib.request import request_text
-from routing_lib.routes import DEFAULT_ROUTE, RouteTable
+from routing_lib.routes import DEFAULT_ROUTE, Route, RouteTable
+from routing_lib.scored import Scorer
+from routing_lib.scored.router import request_of
+from routing_lib.scored.training import fitted, hints_of
+from routing_lib.scored.trials import Row
+from routing_lib.tfidf import TfidfScorer
 
 MOST_FOLDS, MOST_ROWS_FITTED = 20, 16_000
 # The log-odds that a label is wrong, from a logistic regression on errors planted in the support
 # set's training rows. Labels with no route, or several, are more often right against the words.
-_WEIGHT = {"label": -4.2, "rival": 3.2, "next rival": 1.3, "not one route": -2.4, "bias": -3.75}
+_WEIGHT = {"label": -4.2, "rival": 3.2, "next rival": 1.3, "not one route": -2.4, "bias": -4.0}
 
 
-def suspect_labels(data: pd.DataFrame, routes: RouteTable) -> pd.DataFrame:
-    """The rows whose label TF-IDF, fitted on the other rows, clearly rejects; the surest first."""
-    from routing_lib.tfidf import TfidfScorer
+def suspect_labels(
+    data: pd.DataFrame, routes: RouteTable, *, scorer: Scorer | None = None
+) -> pd.DataFrame:
+    """The rows whose label is likelier wrong than right, going by the other rows; the surest first.
 
-    default = routes.default or DEFAULT_ROUTE
-    queries, rows = check_rows(data["query"], data["routes"], None, default)
-    names = [*sorted({name for row in rows for name in row}), default]
+    The `scorer` is TF-IDF's, unless one is given.
+    """
+    default, described = routes.default or DEFAULT_ROUTE, {route.name: route for route in routes}
+    queries, named = check_rows(data["query"], data["routes"], None, default)
+    names = [*sorted({name for row in named for name in row}), default]
+    hints = list(hints_of(replace(routes, routes=[described.get(n, Route(n)) for n in names[:-1]])))
     column = {name: place for place, name in enumerate(names)}
-    labels = np.zeros((len(rows), len(names)), bool)
-    for place, row in enumerate(rows):
-        labels[place, [column[name] for name in row or [default]]] = True
-    texts = np.array(list(map(request_text, queries)), object)
+    rows, labels = [], np.zeros((len(named), len(names)), bool)
+    for place, (query, row) in enumerate(zip(queries, named, strict=True)):
+        rows.append(Row(request_of(query), tuple(column[name] for name in row)))
+        labels[place, list(rows[-1].routes or [-1])] = True
     # More folds find more, and each costs a fit.
     count = int(np.clip(MOST_ROWS_FITTED // max(1, len(rows)), 2, MOST_FOLDS))
-    folds, checked = np.array(deal(queries, rows, range(count))), ~is_inferred(data)
+    folds, checked = np.array(deal(queries, named, range(count))), ~is_inferred(data)
     scores = np.zeros(labels.shape, np.float32)
     for fold in np.unique(folds[checked]):
         held_out = folds == fold
         known = labels[~held_out].any(axis=0)  # a label with no other rows cannot be judged
         checked[held_out] &= labels[held_out][:, known].any(axis=1)
         if checked[held_out].any():
-            scorer = TfidfScorer()
-            scorer.fit(list(texts[~held_out]), labels[~held_out])
-            scores[held_out] = scorer.score(list(texts[held_out]))
+            kept = [*compress(rows, ~held_out), *hints]
+            unseen = [row.text for row in compress(rows, held_out)]
+            scores[held_out] = fitted(scorer or TfidfScorer(), kept, len(names) - 1).score(unseen)
     others = np.where(labels | ~labels.any(axis=0), -np.inf, scores)
     ranked = np.sort(others, axis=1)
     odds = (
         _WEIGHT["label"] * np.where(labels, scores, -np.inf).max(axis=1)
         + _WEIGHT["rival"] * ranked[:, -1]
         + _WEIGHT["next rival"] * ranked[:, -2:][:, 0].clip(0)
-        + _WEIGHT["not one route"] * np.array([len(row) != 1 for row in rows])
+        + _WEIGHT["not one route"] * np.array([len(row) != 1 for row in named])
         + _WEIGHT["bias"]
     )
     found = data[["query", "routes"]].assign(

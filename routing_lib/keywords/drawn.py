@@ -11,7 +11,7 @@ from routing_lib.text import UNSPACED, fold
 
 KEYWORDS_PER_ROUTE = 30
 MIN_PRECISION = 0.8
-LUCKY_WORDS = 0.5
+LUCKY_WORDS = 0.1
 """How many of a route's keywords may be expected to be there by chance."""
 
 # A whole word, or each pair of characters in a script that has no spaces.
