@@ -1,12 +1,13 @@
 """Write the built-in weights of the decision path, routing_lib/scored/prior.json.
 
-They are fitted, from zero, to how TF-IDF scorers trained on 0 to 200 rows a route do on the other
+They are fitted, from zero, to how TF-IDF scorers trained on 1 to 200 rows a route do on the other
 training rows of the support set. With --check, compare them with the file instead.
 """
 
 import json
 import random
 import sys
+from itertools import product
 from pathlib import Path
 
 from routing_lib import read_queries, read_routes
@@ -36,15 +37,22 @@ def fit(several_by):
     rows, hints, route_count = support_rows()
     dice, models, seen = random.Random(0), {}, []
     inside = expected_of_examples(rows, joined=True) | {Kind.NOVEL: 0.02}
-    for turn, size in enumerate([0, 1, 2, 3, 5, 10, 20, 50, 100, 200, 200, 200]):
+    for size, count, described in product([1, 2, 5, 10, 30, 200], [2, 4, route_count], [0, 1]):
+        # The last of the routes that are drawn may be kept from training.
+        routes = dice.sample(range(route_count), count + (count < route_count))
+        taught, hidden = set(routes[:count]), set(routes[count:])
         dice.shuffle(rows)
-        cut, hidden = size * (route_count + 1), {turn % route_count} if turn % 2 else set()
-        kept = [row for row in rows[:cut] + hints if hidden.isdisjoint(row.routes)]
-        held_out = [
-            row for row in rows[cut:] if {*row.routes} == hidden or not hidden & {*row.routes}
+        own = [row for row in rows if taught.issuperset(row.routes)]
+        cut = min(size * (count + 1), len(own) * 3 // 4)
+        kept = own[:cut] + [hint for hint in hints * described if taught.issuperset(hint.routes)]
+        # A keyword stands for the shortest kind of query, which the support set lacks.
+        brief = [
+            hint for hint in hints * (1 - described) if hint.routes and hint.routes[0] in taught
         ]
+        held_out = own[cut:][:200] + dice.sample(brief, len(brief) // 2)
+        held_out += [row for row in rows if hidden and set(row.routes) == hidden][:30]
         path = DecisionPath(fitted(TfidfScorer(), kept, route_count), models, several_by, LONG_FROM)
-        seen += observe(path, list(make_trials(held_out[:700], hidden, inside, dice)))
+        seen += observe(path, list(make_trials(held_out, hidden, inside, dice)))
     zero = {name: dict.fromkeys(weights, 0.0) for name, weights in prior_models().items()}
     fit_models(path, seen, Traffic(USUAL_SHARE, inside), zero)
     return models

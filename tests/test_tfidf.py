@@ -1,17 +1,18 @@
 import pickle
 import random
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from lineup import support
 
-from routing_lib import InputError, NoRouteError, Route, TfidfRouter
-from routing_lib.tfidf.words import split_words, typed_words
+from routing_lib import InputError, NoRouteError, Route, TfidfRouter, read_queries, read_routes
+from routing_lib.words import split_words, typed_words
 
-TABLE, DATA = support()
+ROOT = Path(__file__).parent.parent
+TABLE, DATA = read_routes(ROOT / "datasets/support.toml"), read_queries(ROOT / "datasets/support.csv")
 TRAIN, VALIDATION = (DATA[DATA["split"] == split] for split in ("train", "validation"))
 SINGLE = TRAIN[TRAIN["routes"].map(len) == 1]
 BACKGROUND = (
@@ -129,8 +130,8 @@ def test_rows_made_from_templates_do_not_teach_that_every_new_word_is_a_stranger
 
 
 def test_the_shortcut_for_large_sets_costs_little_accuracy(router, monkeypatch):
-    monkeypatch.setattr("routing_lib.tfidf.weights._ALL_ROWS_UP_TO", 0)
-    monkeypatch.setattr("routing_lib.tfidf.weights._RIVALS", 100)
+    monkeypatch.setattr("routing_lib.tfidf.training._ALL_ROWS_UP_TO", 0)
+    monkeypatch.setattr("routing_lib.tfidf.training._RIVALS", 100)
     quick = TfidfRouter(TABLE).fit(SINGLE["query"], SINGLE["routes"])
     whole, sampled = (r.decide_batch(VALIDATION["query"]) for r in (router, quick))
     assert [d.scores for d in whole] != [d.scores for d in sampled]
@@ -225,7 +226,7 @@ def test_single_batch_and_explained_calls_agree(router):
 def test_batches_agree_where_labels_are_facets():
     rows = TRAIN[(TRAIN["routes"].map(len) > 1) | (TRAIN.index % 10 == 0)]
     router = TfidfRouter().fit(rows["query"], rows["routes"])
-    assert router.to_state()["judge"]["facet"]
+    assert router.path.several_by == "labels"
     routes = router.classify_batch(VALIDATION["query"])
     assert routes == [decision.routes for decision in router.decide_batch(VALIDATION["query"])]
     assert {1, 2} <= set(map(len, routes))

@@ -32,7 +32,7 @@ class Observation:
     def __post_init__(self) -> None:
         self.truth = set(self.trial.routes)
         self.best, self.features = text_features(self.evidence)
-        self.is_long = len(self.trial.text) > self.path.longest
+        self.is_long = self.path.is_long(self.trial.text)
         self.search = NOTHING
 
 
@@ -42,7 +42,7 @@ def calibrate(seen: Sequence[Observation], models: dict[str, Weights], fit_scope
     def fit(name: str, examples: Iterable[Example]) -> None:
         models[name] = fit_logistic(list(examples), models[name])
 
-    short = [o for o in seen if not o.is_long and not o.features["gibberish"]]
+    short = [o for o in seen if not o.is_long]
     fit("several", ((o.features, len(o.truth) > 1, o.weight) for o in short))
     searched = [o for o in short if o.path.worth_a_search(o.features)]
     if searched and searched[0].path.several_by == "labels":
@@ -78,9 +78,11 @@ def _request_examples(o: Observation) -> Iterable[Example]:
 
 
 def _is_mistaken(o: Observation) -> bool:
+    if not o.truth or o.features["gibberish"]:
+        return bool(o.truth)
     if o.path.several_by is None:  # one route is all that can be asked for
-        return bool(o.truth) and o.best not in o.truth
-    return bool(o.truth) and {o.best, *o.search.labels} != o.truth
+        return o.best not in o.truth
+    return {o.best, *o.search.labels} != o.truth
 
 
 def fit_logistic(examples: list[Example], prior: Weights) -> Weights:

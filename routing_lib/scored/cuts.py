@@ -13,7 +13,7 @@ from routing_lib.words import count_words, split_words
 _BREAK = re.compile(r"[,;:.!]+(?:\s|$)|[。，、；！।،\n—–]|\s[-/]+\s|(?<=[?？؟])")
 _JOINERS = frozenset(["and", "also", "plus", "but", "then", "y", "et", "und", "и", "और", "和"])
 # In choosing the place, what each of these is worth beside the two sides' scores.
-_AT_BREAK, _AT_JOINER, _FAMILIARITY = 1.0, 0.6, 0.3
+_AT_BREAK, _AT_JOINER = 1.0, 0.6
 _CLEAR_LEAD = 0.9
 
 # How much one side looks like a request of its own. Its rival is the other side's route.
@@ -47,10 +47,8 @@ def best_cut(scorer: Scorer, text: str, whole: Evidence) -> Cut | None:
     if sides is None:
         return None
     count, evidence = len(sides.places), sides.evidence
-    naturalness = np.array(marks).take(sides.places) + sides.naturalness
-    fit = evidence.scores + _FAMILIARITY * evidence.familiarity
-    routes, fits = fit.argmax(axis=1), np.maximum.reduce(fit, axis=1)
-    worth = fits[:count] + fits[count:] + naturalness
+    routes, fits = evidence.scores.argmax(axis=1), np.maximum.reduce(evidence.scores, axis=1)
+    worth = fits[:count] + fits[count:] + [marks[place] for place in sides.places]
     worth[routes[:count] == routes[count:]] = -inf
     at = int(worth.argmax())
     if worth.item(at) == -inf:
@@ -68,14 +66,13 @@ def best_cut(scorer: Scorer, text: str, whole: Evidence) -> Cut | None:
     marked = marks[place] > 0 or words[place - 1] in _JOINERS
     features = {
         "bias": 1.0,
-        "naturalness": naturalness.item(at),
+        "mark": marks[place],
         "top": top / norm,
         "lesser": min(whole.scores.item(left), whole.scores.item(right)) / norm,
         "gain": sqrt(max(together - top, 0)),
         "length": log(len(words)),
         "marked": marked,
         "clear": marked and _are_clear(weaker, stronger),
-        "baseless": _is_baseless(weaker) or _is_baseless(stronger),
     }
     features.update(zip(SIDE_FEATURES, weaker + stronger, strict=True))
     return Cut(place, left, right, features)
@@ -115,9 +112,3 @@ def _are_clear(*sides: list[float]) -> bool:
     leads = [min(lead, own - max(outside, 0)) for lead, own, _, outside, *_ in sides]
     over_runner_up = max(own - runner_up for _, own, runner_up, *_ in sides)
     return min(*leads, over_runner_up) > _CLEAR_LEAD
-
-
-def _is_baseless(side: list[float]) -> bool:
-    """Whether a side has nothing for its route but chance overlaps in spelling."""
-    _, own, _, _, familiar, *_ = side
-    return familiar < 0.02 and own < 1.5  # a misspelling scores more than that

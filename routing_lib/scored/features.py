@@ -16,7 +16,8 @@ from routing_lib.scored.scorer import Evidence, Features
 Weights = Mapping[str, float]
 """A logistic model: the weight of each feature, by its name."""
 
-_LEAST_SCORE = _LEAST_KNOWN = 0.3  # chance overlaps in spelling can give gibberish this much
+# Chance overlaps in spelling can give gibberish this score, and this share of known words.
+_LEAST_SCORE, _LEAST_KNOWN = 0.3, 0.15
 _MOST_LABELS = 8
 
 

@@ -20,14 +20,15 @@ import numpy as np
 from routing_lib.scored.cuts import Cut, best_cut
 from routing_lib.scored.features import Weights, chance, label_features, text_features, weigh
 from routing_lib.scored.scorer import Evidence, Features, Scorer
-from routing_lib.scored.sentences import Claim, route_features, sentences_of
+from routing_lib.scored.sentences import Claim, has_paragraphs, route_features, sentences_of
 from routing_lib.words import word_starts
 
-SEARCH_AT = log(0.06)  # the log-odds of several routes at which a text is searched for them
+SEARCH_AT = log(0.045)  # the log-odds of several routes at which a text is searched for them
 # Below a half, because an uncut text with signs of two requests is often wrong as well.
 CUT_AT, LABEL_AT = 0.35, 0.45
-_CUT_AGAIN_AT = 0.6  # unless marked: the words that join two requests can pass for a third
+_CUT_AGAIN_AT = 0.7  # unless marked: the words that join two requests can pass for a third
 _LEADER_AT = 0.25  # a long message's surest route competes only with the default route
+_CLEAR_CUT = 1.5  # in log-odds: short, plain pairs are commoner in traffic than among trials
 _CERTAIN = 30.0  # in log-odds
 
 Answer = tuple[tuple[int, ...], float, dict[int, str] | None]
@@ -53,11 +54,17 @@ class DecisionPath:
     models: dict[str, Weights]
     several_by: Literal["cuts", "labels"] | None
     """How further routes are found: as separate requests, as labels of one request, or never."""
-    longest: int
-    """A message of more characters than this is read sentence by sentence."""
+    longest: int | None
+    """Past this many characters, or one paragraph, a message is read sentence by sentence. With
+    `None`, as for a router trained on whole tickets, it never is."""
+
+    def is_long(self, text: str) -> bool:
+        if self.longest is None:
+            return False
+        return len(text) > self.longest or ("\n" in text and has_paragraphs(text))
 
     def read(self, text: str, evidence: Evidence) -> Answer:
-        if len(text) > self.longest:
+        if self.is_long(text):
             return self._read_long(text, evidence)
         return self._read_short(text, evidence)
 
@@ -68,7 +75,7 @@ class DecisionPath:
         choices = [*zip(range(evidence.scores.shape[1])), ()]  # shared, to spare the collector
         pairs = zip(np.where(scope >= 0, best, -1).tolist(), confidence.tolist(), strict=True)
         answers: list[Answer] = [(choices[route], sure, None) for route, sure in pairs]
-        is_long = np.fromiter(map(len, texts), int, len(texts)) > self.longest
+        is_long = np.fromiter(map(self.is_long, texts), bool, len(texts))
         for row in np.flatnonzero(is_long | self.worth_a_search(features)).tolist():
             answers[row] = self.read(texts[row], evidence.row(row))
         return answers
@@ -87,27 +94,31 @@ class DecisionPath:
     def weigh_cut(self, cut: Cut | None) -> Search:
         if cut is None:
             return NOTHING
-        return Search(cut, chance(weigh(cut.features, self.models["two_requests"])))
+        log_odds = weigh(cut.features, self.models["two_requests"])
+        return Search(cut, chance(log_odds + _CLEAR_CUT * cut.features["clear"]))
 
     def judge(self, features: Features, search: Search = NOTHING) -> tuple[Any, Any]:
         """For an uncut text: the log-odds that it is in scope, and the answer's confidence.
 
         The doubts that lower the confidence are added to `features`.
         """
-        gibberish = _CERTAIN * features["gibberish"]
-        scope = weigh(features, self.models["in_scope"]) - gibberish
+        scope = weigh(features, self.models["in_scope"]) - _CERTAIN * features["gibberish"]
         features["scope_doubt"] = chance(-scope)
         features["cut_doubt"] = search.two_requests**0.5
         features["label_doubt"] = search.label_doubt**0.5
-        sound = chance(gibberish - weigh(features, self.models["mistaken"]))
+        sound = chance(-weigh(features, self.models["mistaken"]))
         return scope, sound * chance(abs(scope))
 
     def claims(self, text: str, evidence: Evidence) -> tuple[list[Claim], dict[int, Features]]:
         """For a long message: what its sentences ask for, and each such route's features."""
-        sentences, claims = list(dict.fromkeys(sentences_of(text, self.longest))), []
+        sentences, claims = list(dict.fromkeys(sentences_of(text, self.longest or len(text)))), []
         for sentence in sentences:
             routes, sure, parts = self._read_short(sentence, self.scorer.evidence_for(sentence))
             claims += [Claim(route, sure, parts[route] if parts else sentence) for route in routes]
+        best, features = text_features(evidence)
+        scope, sure = self.judge(features)
+        if scope >= 0:  # the evidence may be spread over several sentences
+            claims.append(Claim(best, sure, ""))
         return claims, route_features(claims, len(sentences), evidence)
 
     def _read_short(self, text: str, evidence: Evidence, unmarked_cut_at: float = CUT_AT) -> Answer:
@@ -139,5 +150,7 @@ class DecisionPath:
         routes = [r for r in ranked if chances[r] > (_LEADER_AT if r == ranked[0] else 0.5)]
         routes = routes if self.several_by else routes[:1]
         confidence = prod(each if r in routes else 1 - each for r, each in chances.items())
-        parts = {r: " ".join(claim.part for claim in claims if claim.route == r) for r in routes}
+        parts = {
+            r: " ".join(c.part for c in claims if c.route == r).strip() or text for r in routes
+        }
         return tuple(routes), confidence if claims else 1 - _LEADER_AT, parts

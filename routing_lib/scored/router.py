@@ -158,7 +158,7 @@ class ScoredRouter(Estimator):
             parts={self._names[route]: part for route, part in parts.items()},
         )
         previous = [name for name in previous_routes(context) if name in self.specialists]
-        if previous and is_reply(text, decision, previous):
+        if previous and is_reply(query, decision, previous):
             return Decision(previous[: self.max_routes], scores=decision.scores, stage="follow_up")
         return decision
 

@@ -52,8 +52,6 @@ class Sides(NamedTuple):
     """For each cut, the number of words on its left."""
     evidence: Evidence
     """A row for each left side, then one for each right side."""
-    naturalness: Floats | float = 0.0
-    """How much the words around each cut look like the end of a request and the start of one."""
 
 
 class Scorer(ABC):

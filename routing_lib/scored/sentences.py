@@ -11,6 +11,7 @@ from routing_lib.scored.scorer import Evidence, Features
 from routing_lib.words import word_starts
 
 _SENTENCE_END = regex.compile(r"(?<=[.!?])\s+|(?<=[。！？।؟])|\n[ \t\r]*\n|(?<=[,:])\r?\n")
+_PARAGRAPH_END = regex.compile(r"[.!?。！？।؟\n][ \t\r]{0,9}\n")
 
 
 class Claim(NamedTuple):
@@ -19,6 +20,10 @@ class Claim(NamedTuple):
     route: int
     chance: float
     part: str
+
+
+def has_paragraphs(text: str) -> bool:
+    return bool(_PARAGRAPH_END.search(text))
 
 
 def sentences_of(text: str, longest: int) -> Iterator[str]:

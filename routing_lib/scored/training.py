@@ -58,7 +58,7 @@ def train(
     longest = max(LONG_FROM, int(1.5 * np.quantile(lengths, 0.95)))
     teaching = [*sorted(inferred), *hints_of(table)]
     final = fitted(scorer, [*rows, *teaching], route_count)
-    path = DecisionPath(final, {}, several_by, 10**9 if are_tickets else longest)
+    path = DecisionPath(final, {}, several_by, None if are_tickets else longest)
 
     if share is not None:
         expected, source = share, "as stated"
@@ -160,7 +160,7 @@ def _folds(
 
 def _share_out_of_scope(path: DecisionPath, texts: list[str], assumed: float) -> float:
     """Expectation-maximisation of the share, from the odds of a path fitted to `assumed`."""
-    texts = sorted(text for text in texts if len(text) <= path.longest)
+    texts = sorted(text for text in texts if not path.is_long(text))
     texts = random.Random(0).sample(texts, min(len(texts), _MOST_UNLABELLED))
     if not texts:
         return assumed

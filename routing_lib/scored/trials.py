@@ -24,7 +24,7 @@ _JOINS = (
     ", please ",
 )
 _MOST_MADE_UP = 600  # of each kind, in one fold
-_JOINED_SHARE, _PADDED_SHARE, _LONG_SHARE = 0.1, 0.05, 0.02
+_JOINED_SHARE, _LONG_SHARE = 0.11, 0.03
 _NOVEL_SHARE = 0.5  # of traffic that has new words in it, if the rows are all from templates
 _NATURAL_NOVELTY = 0.05  # where people write, more rows than this have a word that no other has
 _FEW_ROWS = 100
@@ -43,10 +43,8 @@ class Kind(Enum):
     REAL = auto()
     JOINED = auto()
     """Two or three rows in one message."""
-    PADDED = auto()
-    """A row beside a sentence that asks for nothing."""
     LONG = auto()
-    """One or two rows among many such sentences."""
+    """One or two rows among sentences that ask for nothing."""
     NOVEL = auto()
     """A row beside made-up words. It stands for a request in the customer's own words."""
     LABELLED_OUT = auto()
@@ -74,7 +72,6 @@ def expected_of_examples(rows: Sequence[Row], joined: bool) -> dict[Kind, float]
     several = sum(len(row.routes) > 1 for row in rows) / max(len(rows), 1)
     return {
         Kind.JOINED: _JOINED_SHARE * (1 - several) ** 4 * joined,
-        Kind.PADDED: _PADDED_SHARE,
         Kind.LONG: _LONG_SHARE,
         Kind.NOVEL: _NOVEL_SHARE * _sameness(rows),
     }
@@ -93,7 +90,7 @@ def make_trials(
             yield Trial(text, routes, Kind.REAL)
             singles += [Row(text, routes)] * (len(routes) == 1)
     # People put each request more briefly when they make several.
-    shortest = sorted(singles, key=lambda row: len(row.text))[: max(2, len(singles) // 5)]
+    shortest = sorted(singles, key=lambda row: len(row.text))[: max(5, len(singles) // 5)]
 
     def gibberish(longest: int) -> Row:
         text = dice.choice(held_out).text[:longest]
@@ -107,15 +104,14 @@ def make_trials(
 
     recipes = {
         Kind.JOINED: lambda: some(dice.choice((singles, singles, shortest)), 2, 2, 2, 2, 3),
-        Kind.PADDED: lambda: some(singles, 1) + background(1),
-        Kind.LONG: lambda: some(singles, 1, 1, 1, 2) + background(4, 6, 9),
+        Kind.LONG: lambda: some(singles, 1, 1, 1, 2) + background(0, 1, 1, 2, 4, 8),
         Kind.NOVEL: lambda: [*some(singles, 1), gibberish(100)],
     }
     for kind, share in inside.items():
         for _ in range(min(2 * len(singles), round(_MOST_MADE_UP * min(1, 10 * share)))):
             parts = recipes[kind]()
             dice.shuffle(parts)
-            join = ". " if kind in (Kind.PADDED, Kind.LONG) else dice.choice(_JOINS)
+            join = "\n\n" if kind is Kind.LONG else dice.choice(_JOINS)
             routes = tuple({route for part in parts for route in part.routes})
             yield Trial(join.join(part.text for part in parts), routes, kind)
     for _ in held_out[:100]:

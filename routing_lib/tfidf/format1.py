@@ -1,10 +1,10 @@
 """A TF-IDF router saved in format 1 holds its weights by position. This gives them names."""
 
 from collections.abc import Mapping
-from math import log
 from typing import Any
 
 from routing_lib.scored.cuts import SIDE_FEATURES
+from routing_lib.scored.path import SEARCH_AT
 from routing_lib.scored.prior import prior_models
 
 _TEXT = [
@@ -16,7 +16,7 @@ _NAMES = {
     "worth_a_look": ("several", _TEXT),
     "two_requests": (
         "two_requests",
-        ["bias", "naturalness", "top", "lesser", "gain", "length", *SIDE_FEATURES],
+        ["bias", "mark", "top", "lesser", "gain", "length", *SIDE_FEATURES],
     ),
     "facet": ("label", ["bias", "top", "brevity", "own", "own_total", "familiar"]),
     "mistaken": ("mistaken", [*_TEXT, "cut_doubt", "label_doubt", "scope_doubt"]),
@@ -30,9 +30,8 @@ def upgraded(state: Mapping[str, Any]) -> dict[str, Any]:
         for key, (model, names) in _NAMES.items()
         if state["judge"][key]
     }
-    saved["several"]["bias"] += log(0.06)  # its threshold was folded in
-    saved["two_requests"] |= {"clear": 3.0, "baseless": -5.0}  # these two were rules
-    share = state["out_of_scope_share"]
+    saved["several"]["bias"] += SEARCH_AT  # its threshold was folded in
+    share, terms = state["out_of_scope_share"], state["lexicon"]
     return {
         "routes_from_labels": state["routes_from_labels"],
         "models": prior_models() | saved,
@@ -42,5 +41,5 @@ def upgraded(state: Mapping[str, Any]) -> dict[str, Any]:
         "out_of_scope_share": share,
         "expected_share": share,
         "max_routes": None,
-        "terms": state["lexicon"],
+        "terms": terms | {"rows": terms["rows"][:, :-2]},  # two columns only helped to place cuts
     }

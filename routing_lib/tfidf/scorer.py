@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from routing_lib.scored.scorer import Evidence, Floats, Labels, Scorer, Sides
-from routing_lib.tfidf.table import CLOSES, MASS, NEW_PAIR, OPENS, OUT_OF_SCOPE, Table
+from routing_lib.tfidf.table import MASS, OUT_OF_SCOPE, Table
 from routing_lib.words import split_words, typed_words
 
-_AT_NEW_PAIR, _AT_USUAL_EDGES = 0.5, 0.15  # what makes a cut natural, in the units of a score
 _EVIDENCE_WORDS = 5
 _LONGEST_EXPLAINED = 2_000  # characters; routing itself reads them all
 
@@ -37,18 +36,15 @@ class TfidfScorer(Scorer):
     def sides(self, text: str, words: list[str], marked: list[int]) -> Sides:
         """Running sums score both sides of a cut between any two words, marked or not."""
         rows, length = self.table.look_up(words), len(words)
-        inner_pairs = rows[length + 1 : -1]
         running = np.add.accumulate(rows[: length - 1] + rows[length:-2])
         # With the pair that its new edge makes, each side sums as a text of its own would.
         sums = self.table.edge_rows(words)
         sums[: length - 1] += running
-        sums[length - 1 :] += np.add.reduce(rows) - running - inner_pairs
-        naturalness = _AT_USUAL_EDGES * (rows[: length - 1, CLOSES] + rows[1:length, OPENS])
-        naturalness += _AT_NEW_PAIR * np.sign(inner_pairs[:, NEW_PAIR])
+        sums[length - 1 :] += np.add.reduce(rows) - running - rows[length + 1 : -1]
         routes, mass = self.table.route_count, sums[:, MASS]
         scores, familiarity = sums[:, :routes], sums[:, routes : 2 * routes]
         evidence = Evidence(scores, familiarity, sums[:, OUT_OF_SCOPE], mass, mass, {})
-        return Sides(range(1, length), evidence, naturalness)
+        return Sides(range(1, length), evidence)
 
     def explain(self, text: str, route: int) -> list[str]:
         """The words that add most to a route's score, as typed. Each has half of its two pairs."""
@@ -64,7 +60,7 @@ class TfidfScorer(Scorer):
 
     def _evidence(self, totals: Floats, shared: Any) -> Evidence:
         """`shared` holds the last columns: numbers for one text, or arrays for many."""
-        out_of_scope, mass, new_word, new_pair, word_mass, like_out_of_scope, _, _ = shared
+        out_of_scope, mass, new_word, new_pair, word_mass, like_out_of_scope = shared
         routes = self.table.route_count
         features = {
             "new_words": new_word / (word_mass + 0.005),

@@ -13,15 +13,13 @@ from routing_lib.scored.scorer import Floats, Ints
 from routing_lib.tfidf.terms import EDGE, Pair, damped, letter_grams, stem, word_pairs
 
 # A row holds each route's score, then each route's familiarity with the term, then these.
-OUT_OF_SCOPE = -8  # the score for the default route
-MASS = -7  # the squared IDF
-NEW_WORD = -6  # the mass of a word that training never saw
-NEW_PAIR = -5  # likewise for a pair
-WORD_MASS = -4
-LIKE_OUT_OF_SCOPE = -3  # the default route's familiarity
-OPENS = -2  # how typical the word is of a query's start
-CLOSES = -1
-SHARED_COLUMNS = 8
+OUT_OF_SCOPE = -6  # the score for the default route
+MASS = -5  # the squared IDF
+NEW_WORD = -4  # the mass of a word that training never saw
+NEW_PAIR = -3  # likewise for a pair
+WORD_MASS = -2
+LIKE_OUT_OF_SCOPE = -1  # the default route's familiarity
+SHARED_COLUMNS = 6
 
 UNSEEN_WORD, UNSEEN_PAIR = 0, 1  # the first two rows
 

@@ -85,10 +85,6 @@ def learn_table(texts: Sequence[list[str]], labels: Labels) -> Table:
     rows[:, column.WORD_MASS] = mass * is_word
     rows[:, column.NEW_WORD] = mass * (frequency == 0) * is_word
     rows[:, column.NEW_PAIR] = mass * (frequency == 0) * ~is_word
-    usual = len(texts) / max(frequency[is_word].sum(), 1)
-    for place, edge in [(column.OPENS, slice(1)), (column.CLOSES, slice(-1, None))]:
-        at_edge = _totals(_count([text[edge] for text in texts], words, size))
-        rows[:, place] = rounded(np.log((at_edge / usual + 2) / (frequency + 2)).clip(-3, 3))
     return Table(words, pairs, rows, grams, gram_rows)
 
 
