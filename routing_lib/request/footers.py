@@ -22,7 +22,8 @@ _MESSAGE = r"(?:e-?mail|message|communication|transmission)"
 _FORMULA = re.compile(
     rf"""\b(?: this\ {_MESSAGE}\b .{{0,80}}
             \b(?:confidential|privileged|intended\ (?:only|solely|for))
-      | (?:not\ the|by\ the)\ (?:intended\ recipient|addressee) | the\ named\ (?:recipient|addressee)
+      | (?:not\ the|by\ the)\ (?:intended\ recipient|addressee)
+      | the\ named\ (?:recipient|addressee)
       | if\ you\ (?:have\ )?received?\ (?:this|it)\b .{{0,30}} (?:in\ error|by\ mistake)
       | (?:consider|think\ of|think\ about)\ the\ environment
       | (?:before(?:\ you)?|don['’]t|do\ not)\ print(?:ing)?\ this\ {_MESSAGE}
