@@ -3,6 +3,7 @@
 Files come from the folder named by `ROUTING_LIB_DATA` or are downloaded from pinned commits.
 """
 
+import csv
 import json
 import os
 from pathlib import Path
@@ -19,6 +20,8 @@ SOURCES = {
     "828f8093932c8fe6ca7936c3d2e52903b1c523de",
     "task-specific-datasets": "https://raw.githubusercontent.com/PolyAI-LDN/task-specific-datasets/"
     "57ec275d8078af65b7731c2a98be812d844a6d6b",
+    "machinelearning-samples": "https://raw.githubusercontent.com/dotnet/machinelearning-samples/"
+    "427ccb68ab1da8f0600bf7653b5158ec1f04c3cb",
 }
 HASHES = Path(__file__).with_name("public_sets.sha256")
 HOW_TO_GET = "To get the public sets, run `make data` online or set ROUTING_LIB_DATA to a copy."
@@ -74,6 +77,22 @@ def nlupp(domain: Literal["banking", "hotels"] = "banking") -> pd.DataFrame:
             for fold in range(20)
             for row in _json(f"task-specific-datasets/nlupp/data/{domain}/fold{fold}.json")
         ]
+    )
+
+
+def corefx() -> pd.DataFrame:
+    """corefx (.NET Foundation, MIT): GitHub issues, by the area that maintainers gave them.
+
+    Blank and repeated texts are dropped. Of each five rows, the last two are test rows.
+    """
+    path = _fetch(
+        "machinelearning-samples/samples/CLI/MulticlassClassification_CLI/corefx-issues-train.tsv"
+    )
+    issues = pd.read_csv(path, sep="\t", quoting=csv.QUOTE_NONE, dtype=str, na_filter=False)
+    issues["query"] = (issues["Title"] + "\n\n" + issues["Description"]).str.strip()
+    rows = issues[issues["query"] != ""].drop_duplicates("query")[["query", "Area"]].to_numpy()
+    return _table(
+        [(text, [area], "train" if n % 5 < 3 else "test") for n, (text, area) in enumerate(rows)]
     )
 
 

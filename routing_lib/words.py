@@ -24,30 +24,22 @@ _ACCENTS_AND_HYPHENS = dict.fromkeys([*range(0x300, 0x370), ord("-")])
 LONGEST_WORD = 40
 
 
-def split_words(text: str) -> list[str]:
+def split_words(text: str, bare_numbers: bool = False) -> list[str]:
     """The folded words of `text`. An emoji is one, and so is a question mark.
 
-    Numbers and question marks alone ask for nothing, so such a text has no words.
+    Numbers and question marks alone ask for nothing, and give no words without `bare_numbers`.
     """
-    words = _words(text)
+    if text.isascii():  # the same result, five times as fast
+        letters = text.encode().translate(_ASCII_WORDS)
+        if "-" in text:
+            letters = _PREFIX.sub(rb"\1", letters).replace(b"-", b" ")
+        words = letters.decode().replace("?", " ? ").split()
+    else:
+        words = [_plain((word or window)[:LONGEST_WORD]) for word, window in _WORD.findall(text)]
     for word in words:
-        if word != "?" and not word.isdigit():
+        if bare_numbers or not (word.isdigit() or word == "?"):
             return words
     return []
-
-
-def count_words(clause: str) -> int:
-    """How many of a text's words one clause of it holds."""
-    return len(_words(clause))
-
-
-def _words(text: str) -> list[str]:
-    if not text.isascii():
-        return [_plain((word or window)[:LONGEST_WORD]) for word, window in _WORD.findall(text)]
-    letters = text.encode().translate(_ASCII_WORDS)  # the same result, five times as fast
-    if "-" in text:
-        letters = _PREFIX.sub(rb"\1", letters).replace(b"-", b" ")
-    return letters.decode().replace("?", " ? ").split()
 
 
 def word_starts(text: str) -> list[int]:

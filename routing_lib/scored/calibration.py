@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
-from routing_lib.scored.cuts import best_cut
+from routing_lib.scored.cuts import best_cut, has_marks
 from routing_lib.scored.features import Weights, label_features, text_features
 from routing_lib.scored.path import CUT_AT, NOTHING, DecisionPath
 from routing_lib.scored.scorer import Evidence, Features, Floats
@@ -32,6 +32,7 @@ class Observation:
     def __post_init__(self) -> None:
         self.truth = set(self.trial.routes)
         self.best, self.features = text_features(self.evidence)
+        self.features["marked"] = has_marks(self.trial.text)
         self.is_long = self.path.is_long(self.trial.text)
         self.search = NOTHING
 
@@ -44,7 +45,7 @@ def calibrate(seen: Sequence[Observation], models: dict[str, Weights], fit_scope
 
     short = [o for o in seen if not o.is_long]
     fit("several", ((o.features, len(o.truth) > 1, o.weight) for o in short))
-    searched = [o for o in short if o.path.worth_a_search(o.features)]
+    searched = [o for o in short if o.path.several_by and o.path.worth_a_search(o.features)]
     if searched and searched[0].path.several_by == "labels":
         fit("label", (example for o in searched if o.truth for example in _label_examples(o)))
         for o in searched:

@@ -8,15 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from routing_lib.scored.scorer import Evidence, Features, Scorer
-from routing_lib.words import count_words, split_words
+from routing_lib.words import split_words
 
 _BREAK = re.compile(r"[,;:.!]+(?:\s|$)|[。，、；！।،\n—–]|\s[-/]+\s|(?<=[?？؟])")
 _JOINERS = frozenset(["and", "also", "plus", "but", "then", "y", "et", "und", "и", "और", "和"])
+_INNER_MARK = re.compile(rf"[,;:.!?/。，、；！？।،؟\n—–和]| (?:{'|'.join(sorted(_JOINERS))}|-) ")
 # In choosing the place, what each of these is worth beside the two sides' scores.
 _AT_BREAK, _AT_JOINER = 1.0, 0.6
 _CLEAR_LEAD = 0.9
 
-# How much one side looks like a request of its own. Its rival is the other side's route.
+# How much one side looks like a request of its own. Its rival is the other side's route. Only
+# routers saved in format 1 weigh its familiarity, which counts against plain, common words.
 _SIDE = [
     "lead",
     "own",
@@ -36,6 +38,11 @@ class Cut(NamedTuple):
     left: int
     right: int
     features: Features
+
+
+def has_marks(text: str) -> bool:
+    """A quick guess at whether a punctuation mark or a joining word could part two requests."""
+    return _INNER_MARK.search(text, 4, len(text) - 4) is not None
 
 
 def best_cut(scorer: Scorer, text: str, whole: Evidence) -> Cut | None:
@@ -81,7 +88,8 @@ def best_cut(scorer: Scorer, text: str, whole: Evidence) -> Cut | None:
 def _marks(text: str, words: list[str]) -> list[float]:
     """For a cut before each word: what the punctuation or joining word there is worth."""
     marks = [_AT_JOINER if word in _JOINERS else 0.0 for word in words]
-    for place in set(accumulate(map(count_words, _BREAK.split(text)[:-1]))):
+    clauses = _BREAK.split(text)[:-1]
+    for place in set(accumulate(len(split_words(each, bare_numbers=True)) for each in clauses)):
         if place < len(words):
             marks[place] += _AT_BREAK
     # A request takes three words, or two at a clear break: "cancel | and refund | it" is one.

@@ -17,13 +17,13 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from routing_lib.scored.cuts import Cut, best_cut
+from routing_lib.scored.cuts import Cut, best_cut, has_marks
 from routing_lib.scored.features import Weights, chance, label_features, text_features, weigh
 from routing_lib.scored.scorer import Evidence, Features, Scorer
 from routing_lib.scored.sentences import Claim, has_paragraphs, route_features, sentences_of
 from routing_lib.words import word_starts
 
-SEARCH_AT = log(0.045)  # the log-odds of several routes at which a text is searched for them
+SEARCH_AT = log(0.06)  # the log-odds of several routes at which a text is searched for them
 # Below a half, because an uncut text with signs of two requests is often wrong as well.
 CUT_AT, LABEL_AT = 0.35, 0.45
 _CUT_AGAIN_AT = 0.7  # unless marked: the words that join two requests can pass for a third
@@ -75,13 +75,16 @@ class DecisionPath:
         choices = [*zip(range(evidence.scores.shape[1])), ()]  # shared, to spare the collector
         pairs = zip(np.where(scope >= 0, best, -1).tolist(), confidence.tolist(), strict=True)
         answers: list[Answer] = [(choices[route], sure, None) for route, sure in pairs]
-        is_long = np.fromiter(map(self.is_long, texts), bool, len(texts))
-        for row in np.flatnonzero(is_long | self.worth_a_search(features)).tolist():
+        needs_more = np.fromiter(map(self.is_long, texts), bool, len(texts))
+        if self.several_by:
+            features["marked"] = np.fromiter(map(has_marks, texts), bool, len(texts))
+            needs_more |= self.worth_a_search(features)
+        for row in np.flatnonzero(needs_more).tolist():
             answers[row] = self.read(texts[row], evidence.row(row))
         return answers
 
     def worth_a_search(self, features: Features) -> Any:
-        return self.several_by is not None and weigh(features, self.models["several"]) >= SEARCH_AT
+        return weigh(features, self.models["several"]) >= SEARCH_AT
 
     def search(self, text: str, evidence: Evidence) -> Search:
         if self.several_by == "labels":
@@ -123,7 +126,9 @@ class DecisionPath:
 
     def _read_short(self, text: str, evidence: Evidence, unmarked_cut_at: float = CUT_AT) -> Answer:
         best, features = text_features(evidence)
-        search = self.search(text, evidence) if self.worth_a_search(features) else NOTHING
+        search, features["marked"] = NOTHING, has_marks(text)
+        if self.several_by and self.worth_a_search(features):
+            search = self.search(text, evidence)
         if search.cut and not features["gibberish"]:
             cut_at = CUT_AT if search.cut.features["marked"] else unmarked_cut_at
             if search.two_requests >= cut_at:

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from statistics import median
 from typing import Literal
 
 import numpy as np
@@ -31,7 +30,7 @@ _FOLDS = 5
 _ENOUGH_HELD_OUT = 6_000
 _TOPICS = re.compile(r"[,;:.，、；。]")  # a description is often a list, each item worth a row
 LONG_FROM = 220  # characters, unless the training rows are longer
-_TICKETS_FROM = 85  # characters in the median row: people who make up examples keep them shorter
+_TICKETS_FROM = 110  # characters that a quarter of the rows pass; made-up examples are shorter
 _GIBBERISH_SHARE = 0.01  # of real traffic, even if no row shows any
 _MULTI_LABEL_FROM = 0.35  # the share of rows with several routes
 _MOST_UNLABELLED, _MOST_OUT_OF_SCOPE = 5_000, 0.7
@@ -53,7 +52,7 @@ def train(
     route_count = sum(route.name != table.default for route in table)
     known, rows = [*rows, *inferred], sorted([*rows, *_examples(table)])
     lengths = [len(row.text) for row in known] or [0]
-    are_tickets = median(lengths) >= _TICKETS_FROM
+    are_tickets = bool(np.quantile(lengths, 0.75) >= _TICKETS_FROM)
     several_by = _several_by(known, are_tickets) if max_routes != 1 else None
     longest = max(LONG_FROM, int(1.5 * np.quantile(lengths, 0.95)))
     teaching = [*sorted(inferred), *hints_of(table)]
@@ -102,7 +101,7 @@ def fit_models(
     for o, weight in zip(seen, traffic_weights([o.trial.kind for o in seen], traffic), strict=True):
         o.weight = weight
     evidence = path.scorer.evidence_for("a text")
-    names = [*text_features(evidence)[1], "scope_doubt", "cut_doubt", "label_doubt"]
+    names = [*text_features(evidence)[1], "marked", "scope_doubt", "cut_doubt", "label_doubt"]
     path.models.update(prior)
     for model in ("in_scope", "several", "mistaken"):
         path.models[model] = for_scorer(prior[model], names, evidence.features)

@@ -1,6 +1,5 @@
 """The trained table: one row of numbers for each term, so that a text is a sum of rows."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -25,7 +24,7 @@ UNSEEN_WORD, UNSEEN_PAIR = 0, 1  # the first two rows
 
 # Rows are whole multiples of this, so their sums are exact in any order and on any platform.
 STEP = 1 / 256
-_damped = cache(lambda count: float(damped(count)))
+_ONES = np.ones(256, np.float32)
 
 
 @dataclass
@@ -42,17 +41,18 @@ class Table:
 
     def total(self, words: list[str]) -> Floats:
         """The sum of a text's rows, in which a repeated term counts for 1 + log(count)."""
-        counts = Counter(self._ids(words))
-        weights = list(map(_damped, counts.values()))
-        rows = self.rows.take(list(counts), axis=0)
-        if UNSEEN_PAIR in counts:  # these are many different pairs
-            weights[list(counts).index(UNSEEN_PAIR)] = counts[UNSEEN_PAIR]
-        if UNSEEN_WORD in counts:
-            unseen = Counter(word for word in words if word not in self.words)
-            weights[list(counts).index(UNSEEN_WORD)] = 0
-            weights += map(_damped, unseen.values())
-            rows = np.concatenate([rows, self._spell(list(unseen))])
-        total: Floats = np.array(weights, np.float32).dot(rows)
+        ids = self._ids(words)
+        rows = self._rows(ids, words)
+        if len(ids) - ids.count(UNSEEN_PAIR) < len({*ids, UNSEEN_PAIR}) and len(ids) < len(_ONES):
+            weights = _ONES[: len(ids)]  # nothing repeats
+        else:
+            counts: dict[str | int, int] = {}
+            steps = []
+            for term in chain(words, ids[len(words) :]):
+                times = counts[term] = 1 if term == UNSEEN_PAIR else counts.get(term, 0) + 1
+                steps.append(_worth_of_repeat(times))
+            weights = np.array(steps, np.float32)
+        total: Floats = weights.dot(rows)  # NumPy's quickest way to a sum
         return total
 
     def totals(self, texts: list[list[str]]) -> Floats:
@@ -82,7 +82,9 @@ class Table:
 
     def look_up(self, words: list[str]) -> Floats:
         """The rows of a text's n words, then those of its n + 1 pairs."""
-        ids = self._ids(words)
+        return self._rows(self._ids(words), words)
+
+    def _rows(self, ids: list[int], words: list[str]) -> Floats:
         rows: Floats = self.rows.take(ids, axis=0)
         if UNSEEN_WORD in ids:
             unseen = [place for place, id_ in enumerate(ids) if id_ == UNSEEN_WORD]
@@ -160,7 +162,8 @@ class _PairIndex:
 
     def find(self, firsts: Ints, seconds: Ints) -> Ints:
         keys = self._key(firsts, seconds)
-        found = self._keys.searchsorted(keys, "right") - 1
+        found, order = np.empty_like(keys), keys.argsort()  # sorted, they are found sooner
+        found[order] = self._keys.searchsorted(keys[order], "right") - 1
         return np.where(self._keys[found] == keys, self._ids[found], UNSEEN_PAIR)
 
     def _key(self, firsts: Ints, seconds: Ints) -> Ints:
@@ -173,9 +176,15 @@ def _add_up(rows: Floats, ids: Ints, owners: Ints, texts: int) -> Floats:
 
     cells, counts = np.unique(owners * len(rows) + ids, return_counts=True)
     starts = cells.searchsorted(np.arange(texts + 1) * len(rows))
-    matrix = csr_array((damped(counts), cells % len(rows), starts), shape=(texts, len(rows)))
+    weights = damped(np.arange(1, counts.max(initial=0) + 1))[counts - 1]
+    matrix = csr_array((weights, cells % len(rows), starts), shape=(texts, len(rows)))
     totals: Floats = matrix @ rows
     return totals
+
+
+@cache
+def _worth_of_repeat(times: int) -> float:
+    return float(damped(times) - damped(times - 1)) if times > 1 else 1.0
 
 
 def rounded(values: Floats) -> Floats:
