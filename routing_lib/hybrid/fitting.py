@@ -22,6 +22,8 @@ Answers = dict[Case, Decision]
 
 SPREAD = {"stated": (0.5, 1.5), "earlier": (0.3, 0.7), "later": (0.3, 0.7), "agreed": (0.3, 1.0)}
 """How far each slope and offset of a `Trust` is expected to lie from its default."""
+ALWAYS = 1.001
+"""A threshold that no confidence reaches."""
 NEGLIGIBLE = 0.003
 """The accuracy that may be given up by not asking a stage."""
 
@@ -99,22 +101,31 @@ def _follow(stage: Stage, before: Answers, own: Answers, replies: Answers) -> An
     stage.trust = _likeliest(stage.trust, ["earlier", "later", "agreed"], chances)
     merged = {c: stage.merge(c[0], copy(before[c]), copy(replies[c])) or own[c] for c in cases}
 
-    # The stage is given the benefit of the doubt, since asking it costs no accuracy.
-    wrong = sum(not _is_right(*pair) for pair in own.items())
-    threshold = 1 - float(at_least(np.array(wrong), len(own)))
-    # It may also beat sure answers, as where both stages find the same queries easy.
-    forgone = 0
-    for case in sorted(cases, key=lambda case: -(before[case].confidence or 0.0)):
-        forgone += _is_right(case, merged[case]) - _is_right(case, before[case])
-        if forgone > NEGLIGIBLE * len(cases):
-            threshold = max(threshold, (before[case].confidence or 0.0) + 0.01)
-            break
-    stage.threshold = round(min(threshold, SURE if stage.router.costly else 1.0), 3)
+    stage.threshold = _threshold(stage.router.costly, before, own, merged)
     return {
         case: merged.get(case, answer) if stage.wants(answer, stage.threshold) else answer
         for case, answer in before.items()
         if case in own
     }
+
+
+def _threshold(costly: bool, before: Answers, own: Answers, merged: Answers) -> float:
+    """The confidence from which the answers `before` a stage have no need of it."""
+    most = SURE if costly else 1.0
+    misses = np.array([not _is_right(*pair) for pair in own.items()])
+    cases = sorted(before, key=lambda case: -(before[case].confidence or 0.0))
+    confidence = np.array([before[case].confidence for case in cases])
+    right = np.array([_is_right(case, before[case]) for case in cases])
+    after = np.array([_is_right(case, merged.get(case, before[case])) for case in cases])
+
+    # Its accuracy, with the benefit of the doubt: asking it too often loses no answer.
+    accuracy = 1 - at_least(misses.sum(), len(own))
+    # It may beat even surer answers, as where both stages find the same queries easy.
+    beaten = confidence[after.cumsum() - right.cumsum() > NEGLIGIBLE * len(merged)]
+    threshold = min(most, max(float(accuracy), beaten.max(initial=0.0) + 0.01))
+    # With few rows a confidence proves little, so the answers that skip it must show their worth.
+    shown = at_least(right.cumsum(), np.arange(1.0, len(cases) + 1)) >= min(most, 1 - misses.mean())
+    return round(float(max(threshold, confidence[shown].min(initial=ALWAYS))), 3)
 
 
 def _likeliest(

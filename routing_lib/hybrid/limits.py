@@ -37,7 +37,7 @@ class LocalAnswers:
         even: float,
     ) -> None:
         """`usual` is the threshold that the costly stages earn, if there are any."""
-        limit = 1.0 if budget is None else self._for_budget(budget)
+        limit = np.inf if budget is None else self._for_budget(budget)
         threshold = min(limit, usual or (even if budget is None else limit))
         if target is not None:
             vouched = self._accuracy(self.candidates)[1]

@@ -9,7 +9,7 @@ from routing_lib.hybrid.trust import Trust
 from routing_lib.router import Router
 
 SURE = 0.9
-"""By default, no costly stage is asked about an answer as sure as this."""
+"""No costly stage is asked about answers that are shown to be as sure as this."""
 # The confidence assumed of a router that states none, until `fit` has measured it.
 COSTLY_PRIOR, HIT_PRIOR, UNSURE_PRIOR, MISS_PRIOR = 0.9, 0.6, 0.4, 0.02
 
