@@ -146,6 +146,12 @@ def test_a_hybrid_is_as_good_as_its_best_part_in_any_order(skill, costly, claim)
             assert accuracy(hybrid.decide_batch(queries), labels) >= best - 0.01
 
 
+def test_sure_answers_skip_a_stage_only_once_enough_rows_vouch_for_them():
+    for rows, calls in (20, 1), (500, 0):
+        hybrid = HybridRouter([Guesser(), Oracle()]).fit(*traffic(rows))
+        assert hybrid.decide("1 billing billing 0.99").llm_calls == calls
+
+
 def test_a_better_costly_stage_is_asked_more_often():
     fits = [HybridRouter([Guesser(), scripted(skill)]).fit(*traffic(500)) for skill in (0.4, 1)]
     weak, strong = (sum(d.llm_calls for d in hybrid.decide_batch(NEW_QUERIES)) for hybrid in fits)
