@@ -16,6 +16,7 @@ from routing_lib.decision import Decision
 from routing_lib.errors import InputError, MissingModelError, NoRouteError
 from routing_lib.router import Router
 from routing_lib.storage import load_router
+from routing_lib.text import as_cell
 
 if TYPE_CHECKING:
     from routing_lib.query_files.records import Record
@@ -26,7 +27,6 @@ BATCH = 100
 _COLUMNS = ["query", "routes", "outcome", "confidence"]
 _JSON_FIELDS = ["routes", "outcome", "confidence", "stage", "evidence", "parts", "error"]
 _FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl")
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
 def run(options: Namespace) -> str | None:
@@ -138,8 +138,6 @@ def _as_cells(query: str, decision: Decision) -> list[str | float | None]:
 
 
 def _as_text(value: object) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
     if value is None:
         return ""
-    cell = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell
+    return as_cell(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))

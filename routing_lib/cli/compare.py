@@ -3,6 +3,7 @@
 import shlex
 from argparse import Namespace
 from pathlib import Path
+from typing import cast
 
 import pandas as pd
 
@@ -17,6 +18,7 @@ from routing_lib.cli.training import (
     read_labelled,
     some_of,
 )
+from routing_lib.embeddings import LocalEmbeddings
 from routing_lib.errors import InputError
 from routing_lib.evaluation import (
     CommonestRouter,
@@ -29,6 +31,7 @@ from routing_lib.evaluation import (
 from routing_lib.evaluation.splits import is_inferred, split_of
 from routing_lib.evaluation.trial import shared_default
 from routing_lib.folds import duplicate_key
+from routing_lib.hybrid import HybridRouter
 from routing_lib.llm import model_is_set_up
 from routing_lib.llm.providers import HOW_TO_GO_LIVE
 from routing_lib.router import Router
@@ -70,7 +73,11 @@ def run(options: Namespace) -> str | None:
         print(f"Next: {_train_command(chosen, options)}")
     if options.report:
         announce("Checking the labels for the report")
-        tables = {"suspects": suspect_labels(data, table), "changes": changes}
+        embeddings = LocalEmbeddings() if options.embeddings else None
+        tables = {
+            "suspects": suspect_labels(data, table, embeddings=embeddings),
+            "changes": changes,
+        }
         write_report(options.report, Path(options.file).name, result, chosen, advice, notes, tables)
         print(f"Report: {options.report}")
     exact = result.scores["exact"][chosen]
@@ -91,7 +98,12 @@ def _fit_and_score(
         kinds.append("hybrid")
 
     def fit(rows: pd.DataFrame) -> dict[str, Router]:
-        routers = {kind: trainer.fit(kind, rows) for kind in kinds}
+        fitted = {}
+        if "hybrid" in kinds:
+            fitted["hybrid"] = hybrid = trainer.fit("hybrid", rows)
+            if not is_inferred(rows).any():  # its TF-IDF stage is then the same router
+                fitted["tfidf"] = cast(HybridRouter, hybrid).stages[trainer.stages.index("tfidf")]
+        routers = {kind: fitted.get(kind) or trainer.fit(kind, rows) for kind in kinds}
         for name, baseline in BASELINES.items():
             routers[name] = baseline(table).fit(rows["query"], rows["routes"])
         return routers

@@ -12,13 +12,14 @@ from textwrap import fill
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import rc_context
+from matplotlib.artist import setp
 
 from routing_lib.evaluation import Comparison, display
 from routing_lib.evaluation.charts import Chart
 from routing_lib.evaluation.measures import NO_ROUTE
 
 MOST_ROWS = 25
-MOST_CHARACTERS = 600
+MOST_CHARACTERS = 400
 CHART_INCHES = 4.8
 """Narrow enough that a chart's text can be read on a phone."""
 
@@ -56,6 +57,10 @@ def _svg(chart: Chart) -> str:
     image = BytesIO()
     chart.set_figwidth(CHART_INCHES)
     chart.suptitle("")  # the page has the verdict, and a chart must not give another
+    axes = chart.axes[0]
+    axes.set_xlabel(fill(axes.get_xlabel(), 42))
+    if axes.images or axes.get_xscale() == "log":  # their labels would overlap
+        setp(axes.get_xticklabels(), rotation=90, ha="right", va="center", rotation_mode="anchor")
     chart.supxlabel(fill(chart.get_supxlabel(), 70), fontsize=8)
     with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")

@@ -17,8 +17,8 @@ from routing_lib.folds import deal, duplicate_key
 from routing_lib.router import Router
 
 FOLDS = 5
-ENOUGH_ROWS = 1000
-"""Scored on this many rows, exact match is known to within three points."""
+ENOUGH_ROWS = 600
+"""Scored on this many rows, exact match is known to within four points or better."""
 CROSS_VALIDATED = "cross-validated"
 
 
@@ -62,7 +62,7 @@ def cross_validate(
 ) -> "Comparison":
     """Score each fifth of `data` with the routers that `fit` makes from the other rows.
 
-    It stops once 1,000 rows are scored, so a large table costs one fit.
+    It stops once 600 rows are scored, so a large table costs one fit.
     """
     _check_table(data)
     data, scored = data.drop(columns="split", errors="ignore"), ~is_inferred(data)

@@ -117,8 +117,8 @@ def _read_log(path: str) -> pd.DataFrame:
     data = labelled_rows(lines, Path(path))
     if left_out := int((~lines["query"].isin(data["query"])).sum()):
         warnings.warn(
-            f"{path}: {left_out:,} of {len(lines):,} lines give no label, because they are unsure, "
-            "failed, decided by a rule or without text, and nobody corrected them.",
+            f"{path}: {left_out:,} of {len(lines):,} lines give no label, because "
+            "neither a person nor a costly stage answered them, or they have no text.",
             stacklevel=3,
         )
     return data
