@@ -1,3 +1,4 @@
+import json
 import pickle
 import random
 from itertools import product
@@ -12,7 +13,11 @@ from routing_lib import InputError, NoRouteError, Route, TfidfRouter, read_queri
 from routing_lib.words import split_words, typed_words
 
 ROOT = Path(__file__).parent.parent
-TABLE, DATA = read_routes(ROOT / "datasets/support.toml"), read_queries(ROOT / "datasets/support.csv")
+TABLE, DATA = (
+    read_routes(ROOT / "datasets/support.toml"),
+    read_queries(ROOT / "datasets/support.csv"),
+)
+EMAILS = list(map(json.loads, (ROOT / "tests/cases/emails.jsonl").read_text("utf-8").splitlines()))
 TRAIN, VALIDATION = (DATA[DATA["split"] == split] for split in ("train", "validation"))
 SINGLE = TRAIN[TRAIN["routes"].map(len) == 1]
 BACKGROUND = (
@@ -56,6 +61,61 @@ def test_one_request_with_two_verbs_does_not_fan_out(router, query):
     assert len(router.classify(query)) == 1
 
 
+@pytest.mark.parametrize(
+    ("query", "route"),
+    [
+        ("This is not about billing. I can't log in.", "account"),
+        ("It's nothing to do with my parcel, I was charged twice", "billing"),
+        ("Not a billing question: where is my parcel?", "orders"),
+        ("Hey, how are you? I was charged twice", "billing"),
+        (
+            "I can't log in.\n\nShortlisted for Employer of the Year, three times running!",
+            "account",
+        ),
+        ("Where is my parcel?\n\nBe kind. Work hard. Stay humble.", "orders"),
+        ("I am out of the office until 4 May with limited access to email.", "general"),
+    ],
+)
+def test_what_asks_for_nothing_gets_no_route(router, query, route):
+    assert router.classify(query) == [route]
+
+
+@pytest.mark.parametrize("case", EMAILS, ids=lambda case: case["kind"])
+def test_the_request_is_routed_and_not_its_wrapping(router, case):
+    assert set(router.classify(case["message"])) == set(case["routes"])
+
+
+def test_fit_reads_the_request_and_not_its_wrapping():
+    rows = TRAIN[TRAIN["kind"] == "plain"].iloc[::8]
+    quote = "\n\nOn Tue, 3 Mar 2026 at 10:02, Ann <ann@example.com> wrote:\n> Any news on that?"
+    plain, wrapped = (TfidfRouter().fit(rows["query"] + end, rows["routes"]) for end in ("", quote))
+    assert "news" not in wrapped.path.scorer.table.words
+    assert wrapped.assumptions == plain.assumptions
+
+
+def test_a_short_prefix_belongs_to_its_word():
+    assert split_words("E-mail my wi-fi code A-12, two-factor") == split_words(
+        "email my wifi code a 12 two factor"
+    )
+
+
+def test_an_emoji_that_is_a_training_row_is_learnt():
+    rows = {"👍": "praise", "great, thanks": "praise", "😡": "complaint", "awful": "complaint"}
+    router = TfidfRouter().fit(rows.keys(), rows.values())
+    assert router.classify_batch(["👍", "😡😡", "🦆"]) == [["praise"], ["complaint"], ["general"]]
+
+
+@pytest.mark.parametrize(("often", "once"), [("orders", "billing"), ("billing", "orders")])
+def test_repeats_count(often, once):
+    rows = SINGLE.iloc[::10]
+    queries, labels = (
+        [*rows["query"], *["cancel it"] * 201],
+        [*rows["routes"], once, *[often] * 200],
+    )
+    decision = TfidfRouter().fit(queries, labels).decide("cancel it")
+    assert decision.routes == [often] and decision.scores[often] > 0.9
+
+
 @pytest.mark.parametrize("repeats", [1, 100])
 def test_requests_are_found_in_a_long_email(router, repeats):
     filler = BACKGROUND * repeats
@@ -83,7 +143,9 @@ def test_labels_that_are_facets_are_learnt():
     }
 
 
-@pytest.mark.parametrize("query", ["asdf qwer zxcv", "🦆🌮🦆", "???", "ᚠᚢᚦ ᚨᚱᚲ?", "4417 9930"])
+@pytest.mark.parametrize(
+    "query", ["asdf qwer zxcv", "🦆🌮🦆", "???", "ᚠᚢᚦ ᚨᚱᚲ?", "4417 9930", "89"]
+)
 def test_noise_gets_the_default_route_from_any_amount_of_data(router, query):
     tiny = TfidfRouter(
         [Route("a", examples=["I need a refund"]), Route("b", examples=["It broke"])]

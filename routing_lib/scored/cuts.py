@@ -14,7 +14,7 @@ _BREAK = re.compile(r"[,;:.!]+(?:\s|$)|[。，、；！।،\n—–]|\s[-/]+\s|
 _JOINERS = frozenset(["and", "also", "plus", "but", "then", "y", "et", "und", "и", "और", "和"])
 _INNER_MARK = re.compile(rf"[,;:.!?/。，、；！？।،؟\n—–和]| (?:{'|'.join(sorted(_JOINERS))}|-) ")
 # In choosing the place, what each of these is worth beside the two sides' scores.
-_AT_BREAK, _AT_JOINER = 1.0, 0.6
+_AT_BREAK, _AT_JOINER = 1.0, 0.9
 _CLEAR_LEAD = 0.9
 
 # How much one side looks like a request of its own. Its rival is the other side's route. Only

@@ -26,6 +26,7 @@ from routing_lib.words import word_starts
 SEARCH_AT = log(0.06)  # the log-odds of several routes at which a text is searched for them
 # Below a half, because an uncut text with signs of two requests is often wrong as well.
 CUT_AT, LABEL_AT = 0.35, 0.45
+_STRONG_RUNNER_UP = 0.75  # a score that is worth a search at any odds
 _CUT_AGAIN_AT = 0.7  # unless marked: the words that join two requests can pass for a third
 _LEADER_AT = 0.25  # a long message's surest route competes only with the default route
 _CLEAR_CUT = 1.5  # in log-odds: short, plain pairs are commoner in traffic than among trials
@@ -84,7 +85,8 @@ class DecisionPath:
         return answers
 
     def worth_a_search(self, features: Features) -> Any:
-        return weigh(features, self.models["several"]) >= SEARCH_AT
+        likely = weigh(features, self.models["several"]) >= SEARCH_AT
+        return likely | (features["second"] > _STRONG_RUNNER_UP)
 
     def search(self, text: str, evidence: Evidence) -> Search:
         if self.several_by == "labels":

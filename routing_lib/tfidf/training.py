@@ -24,8 +24,7 @@ Term = TypeVar("Term", bound=Hashable)
 _PAIR_WEIGHT = 0.5
 _IDENTITY_WEIGHT = 0.3  # of a word's unit vector; its n-grams have the rest
 _SPELLING_WEIGHT = (1 - _IDENTITY_WEIGHT**2) ** 0.5
-_SVM_C = 2.0
-_BALANCE = 0.5
+_SVM_C = 1.5
 _ALL_ROWS_UP_TO = 3_000_000  # rows times routes; past it, a route meets only some of the other rows
 _RIVALS = 1_500
 _MAX_CELLS = 20_000_000  # terms of one kind, times routes: it bounds the model's size
@@ -43,7 +42,7 @@ _ONE_FIT_AT_A_TIME = Lock()
 
 def learn_table(texts: Sequence[list[str]], labels: Labels) -> Table:
     limit = max(20_000, _MAX_CELLS // labels.shape[1])
-    text_pairs = [list(word_pairs(words)) for words in texts]
+    text_pairs = [list(word_pairs(words)) if words else [] for words in texts]
     words = _number([*texts, _FUNCTION_WORDS], 2, limit)
     pairs = _number(text_pairs, 2 + len(words), limit)
     size = 2 + len(words) + len(pairs)
@@ -100,21 +99,35 @@ def _fit_svms(features: Any, labels: Labels) -> Iterator[tuple[int, Floats]]:
     # A heavy empty row that is in no route pins every intercept at -1, so it can be dropped.
     features = sparse.vstack([features, sparse.csr_array((1, features.shape[1]))], format="csr")
     svm = LinearSVC(C=_SVM_C, dual=True, tol=0.1, intercept_scaling=0.1, random_state=0)
-    sizes = labels.sum(axis=0)
+    sizes, width = labels.sum(axis=0), features.shape[1]
+    everywhere = np.bincount(features.indices, None, width)
+    energy = np.bincount(features.indices, features.data**2, width)
     for route in np.flatnonzero(sizes).tolist():
         target = np.append(labels[:, route], False)
+        members = np.flatnonzero(target).tolist()
         # A small route's rows count for more, or the large routes would take its messages.
-        weights = np.where(target, (sizes[sizes > 0].mean() / sizes[route]) ** _BALANCE, 1.0)
+        weights = np.where(target, sizes[sizes > 0].mean() / sizes[route], 1.0)
         weights[-1], rows = 1e6, features
         if labels.size > _ALL_ROWS_UP_TO:
-            kept, shares = _telling_rows(features, np.flatnonzero(target).tolist())
+            kept, shares = _telling_rows(features, members)
             rows, target, weights = features[kept], target[kept], shares * weights[kept]
+        stretch = _stretch(features[members], everywhere, energy, len(labels))
+        cells = rows.data * stretch.take(rows.indices), rows.indices, rows.indptr
         with (
             _ONE_FIT_AT_A_TIME,
             warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
         ):
-            svm.fit(rows, target, sample_weight=weights)
-        yield route, svm.coef_[0]
+            svm.fit(sparse.csr_array(cells, rows.shape), target, sample_weight=weights)
+        yield route, svm.coef_[0] * stretch
+
+
+def _stretch(own: Any, everywhere: Ints, energy: Any, rows: int) -> Floats:
+    """How much to stretch each feature: the SVM leans on those that naive Bayes finds telling."""
+    within, share = np.bincount(own.indices, None, len(everywhere)), own.shape[0] / (rows + 1)
+    odds = (within / share + 1) / ((everywhere - within) / (1 - share) + 1)
+    squares = np.abs(np.log(odds)) + 1
+    stretch: Floats = np.sqrt(squares * (energy.sum() + 1e-9) / (squares @ energy + 1e-9))
+    return stretch
 
 
 def _telling_rows(features: Any, members: list[int]) -> tuple[Ints, Floats]:
