@@ -3,7 +3,7 @@
 from graphlib import TopologicalSorter
 from itertools import pairwise, product
 
-from matplotlib.patches import FancyArrowPatch
+from matplotlib.patches import FancyArrowPatch, Patch
 
 from routing_lib.evaluation import COLOURS, new_chart
 
@@ -60,6 +60,8 @@ def draw_timeline(output, title):
         color=[FAILED if event["error"] else LIT for event in work],
         height=0.55,
     )
+    key = [Patch(color=LIT, label="answered"), Patch(color=FAILED, label="failed or ran late")]
+    axes.legend(handles=key, loc="upper left", bbox_to_anchor=(1, 1))
     axes.set_xlim(left=0)
     axes.invert_yaxis()
     return chart

@@ -1,9 +1,22 @@
-"""The router that notebook 5 chooses. Run this file to see it chosen and put to work."""
+"""Compare the four routers, choose one on the validation rows, and put it to work in the graph."""
 
-import lineup
+from pathlib import Path
+
 import recorded
+from desk import Shop, make_agents, with_stand_ins
 
-from routing_lib import LLMRouter, compare
+from routing_lib import (
+    HybridRouter,
+    KeywordRouter,
+    TfidfRouter,
+    build_graph,
+    compare,
+    read_queries,
+    read_routes,
+)
+
+DATASETS = Path(__file__).parent.parent / "datasets"
+QUERY = "I was charged twice and now the app won't work"
 
 EXAMPLE_PRICES = (0.15, 0.60)
 """US dollars for a million input and output tokens: an example, and no provider's quote."""
@@ -13,33 +26,16 @@ MONTHLY_BUDGET = 50
 """US dollars. A budget in money, unlike one in seconds, picks the same router on any machine."""
 
 
-def priced_routers():
-    """The four fitted routers, with every LLM charging the example prices."""
-    routers = lineup.support_routers()
-    for router in [routers["llm"], *routers["hybrid"].stages]:
-        if isinstance(router, LLMRouter):
-            router.prices = EXAMPLE_PRICES
-    return routers
-
-
-def choose(comparison):
-    """The name of the most accurate router on the validation rows that is within the budget."""
-    return comparison.winner(max_cost_per_1000=1000 * MONTHLY_BUDGET / MONTHLY_QUERIES)
-
-
-def winner():
-    """That router, fitted."""
-    routers, (_, data) = priced_routers(), lineup.support()
-    return routers[choose(compare(routers, data, split="validation"))]
-
-
 def main():
-    from desk import Shop, make_agents
+    routes, data = read_routes(DATASETS / "support.toml"), read_queries(DATASETS / "support.csv")
+    train = data[data["split"] == "train"]
+    llm = recorded.llm_router(routes, "support", prices=EXAMPLE_PRICES)
+    hybrid = HybridRouter([KeywordRouter(routes), TfidfRouter(routes), llm])
+    hybrid.fit(train["query"], train["routes"])
+    routers = {router.name: router for router in [*hybrid.stages, hybrid]}
 
-    from routing_lib import build_graph
-
-    result = compare(priced_routers(), lineup.support()[1])
-    name = choose(result)
+    result = compare(routers, data)
+    name = result.winner(max_cost_per_1000=1000 * MONTHLY_BUDGET / MONTHLY_QUERIES)
     print("\nThe support set is model-written and model-labelled.", result, sep="\n")
     print(
         f"Cost is at example prices: ${EXAMPLE_PRICES[0]:.2f} for a million tokens in and "
@@ -47,12 +43,14 @@ def main():
         f"Winner on the validation rows, within ${MONTHLY_BUDGET} for {MONTHLY_QUERIES:,} "
         f"queries: {name}"
     )
-    model = recorded.answer_model("desk", temperature=0, max_tokens=120)
-    graph = build_graph(result.routers[name], make_agents(model, Shop()), timeout=recorded.PATIENCE)
-    query = "I was charged twice and now the app won't work"
-    output = graph.invoke({"query": query, "context": {"customer": "ada"}})
-    print(f"\nThe graph, with {name} routing and {model.model_name} answering:")
-    print(f"\nCustomer: {query}\n\n{output['answer']}\n")
+
+    model, shop = recorded.answer_model("desk"), Shop()
+    agents = with_stand_ins(make_agents(model, shop))
+    graph = build_graph(routers[name], agents, timeout=recorded.PATIENCE)
+    output = graph.invoke({"query": QUERY, "context": {"customer": "ada"}})
+    print(f"\nThe graph, with {name} routing and {model.model_name} choosing the tools:")
+    print(f"\nCustomer: {QUERY}\n\n{output['answer']}\n")
+    print(f"In the shop's database: {', '.join(sorted(shop.actions())) or 'no change'}\n")
 
 
 if __name__ == "__main__":
