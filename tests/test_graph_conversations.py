@@ -353,6 +353,15 @@ def test_messages_during_an_approval_do_not_repeat_a_siblings_work(run, nested):
     assert calls == ["billing faq", "billing"]
 
 
+@pytest.mark.parametrize("durability", ["sync", "async", "exit"])
+def test_a_message_sent_again_and_again_during_an_approval_is_acted_on_once(durability):
+    calls = []
+    graph = approving_desk(calls, checkpointer=InMemorySaver())
+    for _ in range(5):
+        graph.invoke({"query": "billing faq"}, thread(), durability=durability)
+    assert (graph.invoke(Command(resume="Yes."), thread())["errors"], len(calls)) == ({}, 1)
+
+
 def test_a_kept_answer_outlasts_an_escalation_and_gives_way_to_a_new_request():
     calls = []
     graph = approving_desk(calls, checkpointer=InMemorySaver())

@@ -92,7 +92,9 @@ async def finished_results(state: State, blocking: bool) -> dict[str, Result]:
         else:
             recent = [saved async for saved in saver.alist(thread, limit=3)]
         for saved in recent:
-            if saved.checkpoint["channel_values"].get("turn") == state["turn"]:
-                for _, channel, value in saved.pending_writes or []:
-                    results |= value if channel == "results" else {}
+            if saved.checkpoint["channel_values"].get("turn") != state["turn"]:
+                continue
+            for _, channel, value in saved.pending_writes or []:
+                if channel == "results" and isinstance(value, dict):  # not the router's `Overwrite`
+                    results |= {route: value[route] for route in state["routes"] if route in value}
     return {route: result for route, result in results.items() if not result["error"]}
