@@ -24,10 +24,13 @@ class FitReport:
     def __repr__(self) -> str:
         lines = [f"Held out {self.held_out_rows:,} rows and made {self.llm_calls} LLM calls."]
         if self.share_in_doubt is not None:
-            lines += [
+            lines.append(
                 f"In doubt below confidence {self.threshold:.2f}: {self.share_in_doubt:.1%} "
-                f"of traffic (at most {self.share_at_most:.1%}).",
+                f"of traffic (at most {self.share_at_most:.1%})."
+            )
+        if self.local_accuracy:
+            lines.append(
                 f"Right on the rest: {self.local_accuracy:.1%} "
-                f"(at least {self.local_accuracy_at_least:.1%}).",
-            ]
+                f"(at least {self.local_accuracy_at_least:.1%})."
+            )
         return "\n".join(lines + self.notes)
