@@ -88,16 +88,16 @@ def _is_bypassed(name, columns, drawing):
 
 
 def draw_curve(curve, result, title):
-    """A hybrid's `lineup.curve`, beside the comparison of its two parts alone."""
+    """A hybrid's rows of (LLM share, exact match), beside the scores of its two parts alone."""
     chart, axes = new_chart(
         title,
         "queries sent to the LLM (%)",
-        f"exact match on {len(result.rows)} test rows (%)",
-        note=f"LLM: {result.models['hybrid']}",
+        f"exact match on {len(result.rows)} {result.split} rows (%)",
+        note=f"LLM: {result.models['llm']}",
     )
     axes.plot(*(100 * curve.T.to_numpy()), "o-", color=COLOURS["hybrid"], label="hybrid")
     for name in ("tfidf", "llm"):
         exact = 100 * result.scores["exact"][name]
         axes.axhline(exact, linestyle="--", color=COLOURS[name], label=f"{name} alone")
-    axes.legend()
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return chart

@@ -1,10 +1,13 @@
 from hashlib import sha256
+from pathlib import Path
 
 import pytest
-from lineup import support
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-TABLE, DATA = support()
+from routing_lib import read_queries, read_routes
+
+DATASETS = Path(__file__).parent.parent / "datasets"
+TABLE, DATA = read_routes(DATASETS / "support.toml"), read_queries(DATASETS / "support.csv")
 
 
 def test_the_test_split_is_frozen():
