@@ -28,19 +28,19 @@ DATA = read_queries(ROOT / "datasets" / "support.csv")
 LABELS = dict(zip(DATA["query"].map(request_text), DATA["routes"], strict=True))
 SOLUTION = re.compile(r"<details>.*?```python\n(.*?)```", re.DOTALL)
 SETTINGS = ["MODEL", "ANSWER_MODEL", "BASE_URL", "API_KEY", "RECORD"]
-INBOX_ROWS = 60
+INBOX = recorded.inbox(DATA).head(40)
 SMALLER_INBOX = f"""
 import recorded
-recorded.inbox = lambda data: recorded.sample(data[data["split"] == "train"], {INBOX_ROWS})
+recorded.inbox = lambda data: data[data["query"].isin({INBOX["query"].tolist()})]
 """
 
 
 def fewer_rows():
     """The training rows on which the recordings depend, and a few others of each kind."""
+    tried_in_fit = recorded.sample(DATA[DATA["split"] == "train"], 70)
     scored = DATA[DATA["split"] != "train"].groupby(["split", "kind"]).head(3)
-    inbox = recorded.sample(recorded.inbox(DATA), INBOX_ROWS)
-    needed = [recorded.few_examples(DATA, 10), inbox, scored]
-    rows = DATA[DATA.index.isin(pd.concat(needed).index)]
+    needed = pd.concat([recorded.few_examples(DATA, 10), tried_in_fit, INBOX, scored])
+    rows = DATA[DATA.index.isin(needed.index)]
     return rows.assign(routes=rows["routes"].str.join("|"))
 
 
@@ -142,7 +142,9 @@ def test_an_edited_description_stops_the_replay_in_a_few_plain_lines(replaying):
         ("03", "With no labels, the LLM gets 100% right"),
         ("04", "and the LLM 100%."),
         ("05", "If any number of LLM calls is fine, ship (llm|hybrid)"),
+        ("07", "The customer reads:"),
+        ("08", "Claimed an action that did not happen: 0"),
     ],
 )
-def test_the_findings_follow_a_model_that_is_always_right(live, number, finding):
+def test_a_notebook_runs_to_its_end_with_a_model_that_is_always_right(live, number, finding):
     assert re.search(finding, live.run(*from_the_top(number)))
