@@ -1,6 +1,6 @@
 """Route an archive of distinct queries in one process, then on a local Dask cluster.
 
-python benchmarks/archive.py [--queries 1000000] [--workers 2]
+python benchmarks/archive.py [--queries 200000] [--workers 2]
 """
 
 import argparse
@@ -53,7 +53,7 @@ def seconds_to_route(archive, router, output, scheduler):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--queries", type=int, default=1_000_000)
+    parser.add_argument("--queries", type=int, default=200_000)
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     options = parser.parse_args()
 

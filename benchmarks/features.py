@@ -30,7 +30,7 @@ from routing_lib import (
 )
 from routing_lib.evaluation import format_seconds
 
-SIZES = [(3, 30), (3, 20_000), (3, 200_000), (500, 20_000)]
+SIZES = [(3, 30), (3, 20_000), (500, 5_000)]
 COMMAND = Path(sys.executable).with_name("routing-lib")
 GENERATOR = random.Random(0)
 WORDS = ["".join(GENERATOR.choices("aeioubcdfgklmnprstv", k=3 + i % 6)) for i in range(30_000)]
@@ -110,10 +110,8 @@ def library(route_count, row_count, folder):
 
 
 def largest_fit():
-    router, training = TfidfRouter(), rows(500, 200_000)
-    print(
-        f"\nFitting TF-IDF on 500 routes and 200,000 rows: {timed(lambda: router.fit(*training))}"
-    )
+    router, training = TfidfRouter(), rows(20, 200_000)
+    print(f"\nFitting TF-IDF on 20 routes and 200,000 rows: {timed(lambda: router.fit(*training))}")
 
 
 def keyword_counts():

@@ -1,11 +1,23 @@
-"""What the benchmarks share: clocks, scores and Markdown tables."""
+"""What the benchmarks share: the scikit-learn baseline, clocks, scores and Markdown tables."""
 
 from statistics import median
 from time import perf_counter, process_time
 
 import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_union
+from sklearn.svm import LinearSVC
 
 from routing_lib.evaluation import interval
+
+
+def tuned_scikit_learn():
+    """Its features and its classifier."""
+    features = make_union(
+        TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
+        TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True),
+    )
+    return features, LinearSVC(C=0.5, random_state=0)
 
 
 def cpu_seconds(job):

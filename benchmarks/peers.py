@@ -12,14 +12,13 @@ import fasttext
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
+from measures import tuned_scikit_learn
 from semantic_router import IndexedRouter, Route
 from semantic_router.encoders.base import DenseEncoder
-from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MultiLabelBinarizer
-from sklearn.svm import LinearSVC
 from tokenizers import Tokenizer
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
@@ -34,6 +33,7 @@ class MiniLM:
         )
         self.tokenizer = Tokenizer.from_file(hf_hub_download(MINILM, "tokenizer.json"))
         self.tokenizer.enable_padding()
+        self.tokenizer.enable_truncation(256)  # the length that the model is meant for
         self.known = {}
 
     def embed(self, texts):
@@ -76,11 +76,7 @@ class TunedScikitLearn:
     settings = ({},)
 
     def fit(self, queries, labels):
-        features = make_union(
-            TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
-            TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True),
-        )
-        svm = LinearSVC(C=0.5, random_state=0)
+        features, svm = tuned_scikit_learn()
         svm, self.names = _fit_classifier(svm, features.fit_transform(queries), labels)
         pipeline = make_pipeline(features, svm)
         self.scores, self.batch = pipeline.decision_function, pipeline.predict

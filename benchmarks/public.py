@@ -12,7 +12,7 @@ import pandas as pd
 from measures import cpu_seconds, median_seconds, micro_f1, print_table, rightness, with_interval
 from peers import FastText, MiniLMLogistic, SemanticRouter, TunedScikitLearn
 
-from routing_lib import TfidfRouter, public_sets
+from routing_lib import EmbeddingRouter, HybridRouter, TfidfRouter, public_sets
 from routing_lib.evaluation import COLOURS, add_split, format_seconds, new_chart
 
 
@@ -30,9 +30,11 @@ SETS = {
     "BANKING77": (public_sets.banking77, "top-1"),
     "BANKING77, 10 a route": (banking77_with_ten, "top-1"),
     "NLU++ banking": (public_sets.nlupp, "micro-F1"),
+    "corefx tickets": (public_sets.corefx, "exact"),
 }
 TEST_SHARE_OUT_OF_SCOPE = 1_000 / 5_500  # the peers are told it; TfidfRouter is not
-OURS = "TfidfRouter"
+FIRST = next(iter(SETS))
+OURS, ONE_ROUTE, ADDED = "TfidfRouter", "TfidfRouter, max_routes=1", "TF-IDF + embeddings"
 
 
 def is_in_scope(rows):
@@ -54,6 +56,8 @@ def answers(peer, scores, measure, threshold):
 
 def tune(kind, rows, measure):
     """The settings and the threshold that do best on validation rows."""
+    if measure == "exact" and is_in_scope(rows).all():  # so a peer turns nothing away
+        measure = "top-1"
     if measure == "top-1" and len(kind.settings) == 1:
         return kind.settings[0], -np.inf
     if "validation" not in set(rows["split"]):
@@ -80,7 +84,7 @@ def tune(kind, rows, measure):
     return max(trials, key=lambda trial: trial[0])[1:]
 
 
-def run(data, measure):
+def run(title, data, measure):
     """For each router: its name, answers, fitting time, and its single and batch calls."""
     rows, queries = data[data["split"] != "test"], list(data[data["split"] == "test"]["query"])
     router, seconds = cpu_seconds(lambda: TfidfRouter().fit(rows["query"], rows["routes"]))
@@ -88,6 +92,12 @@ def run(data, measure):
     best = [[max(decision.scores, key=decision.scores.get)] for decision in decisions]
     given = best if measure == "top-1" else [decision.routes for decision in decisions]
     yield OURS, given, seconds, router.classify, router.classify_batch
+    if title == FIRST:
+        one = TfidfRouter(max_routes=1)
+        _, seconds = cpu_seconds(lambda: one.fit(rows["query"], rows["routes"]))
+        yield ONE_ROUTE, one.classify_batch(queries), seconds, one.classify, one.classify_batch
+        both = HybridRouter([TfidfRouter(), EmbeddingRouter()]).fit(rows["query"], rows["routes"])
+        yield ADDED, both.classify_batch(queries), None, both.classify, both.classify_batch
 
     for kind in TunedScikitLearn, FastText, SemanticRouter, MiniLMLogistic:
         if kind is SemanticRouter and measure == "micro-F1":
@@ -105,26 +115,27 @@ def run(data, measure):
 def speeds(routers, queries):
     """Take turns, so that a busy moment slows every router alike. The best round counts."""
     queries = list(np.random.default_rng(0).permutation(np.array(queries, object)))
-    single, batch = {}, {}
+    single, mean, batch = {}, {}, {}
     for _ in range(3):
         for name, _, fit_seconds, one, many in routers:
             some = queries if fit_seconds else queries[: 30 if name == SemanticRouter.name else 200]
-            single[name] = min(single.get(name, np.inf), median_seconds(one, some[:500]))
+            times = [median_seconds(one, [query]) for query in some[:500]]
+            single[name] = min(single.get(name, np.inf), np.median(times))
+            mean[name] = min(mean.get(name, np.inf), np.mean(times))
             batch[name] = max(batch.get(name, 0), len(some) / cpu_seconds(partial(many, some))[1])
-    return single, batch
+    return single, mean, batch
 
 
 def draw(title, scores, seconds):
     leader, quickest = max(scores, key=scores.get), min(seconds, key=seconds.get)
     chart, axes = new_chart(
         f"{leader} scores highest, and {quickest} is quickest",
-        "median time for one query (log scale)",
+        "mean time for one query (log scale)",
         f"exact match on {title} (%)",
     )
     for name, score in scores.items():
-        axes.plot(
-            seconds[name], score, "o", ms=9, color=COLOURS["tfidf" if name == OURS else "baseline"]
-        )
+        colour = COLOURS[{OURS: "tfidf", ADDED: "hybrid"}.get(name, "baseline")]
+        axes.plot(seconds[name], score, "o", ms=9, color=colour)
         axes.annotate(name, (seconds[name], score), (0, 9), textcoords="offset points", ha="center")
     axes.set_xscale("log")
     axes.margins(0.15)
@@ -139,8 +150,8 @@ def main():
     for title, (load, measure) in SETS.items():
         data = load()
         test = data[data["split"] == "test"]
-        routers = list(run(data, measure))
-        single, batch = speeds(routers, test["query"])
+        routers = list(run(title, data, measure))
+        single, mean, batch = speeds(routers, test["query"])
         table = []
         for name, given, seconds, _, _ in routers:
             right = rightness(given, test["routes"])
@@ -153,14 +164,16 @@ def main():
                     measure: f"{100 * score:.1f}" if several else with_interval(right),
                     "one query": format_seconds(single[name]),
                     "× our time": f"{single[name] / single[OURS]:,.1f}",
+                    "mean": format_seconds(mean[name]),
                     "batch, a second": f"{batch[name]:,.0f}",
                     "× our batch time": f"{batch[OURS] / batch[name]:,.1f}",
                     "fit": format_seconds(seconds) if seconds else "",
                 }
             )
         print_table(title, table)
-        if title == next(iter(SETS)):
-            draw(title, {name: score for _, _, name, score, _ in saved}, single)
+        if title == FIRST:
+            scores = {name: score for _, _, name, score, _ in saved if name != ONE_ROUTE}
+            draw(title, scores, {name: mean[name] for name in scores})
     results = pd.DataFrame(saved, columns=["set", "measure", "router", "score", "rows"])
     results.to_csv(Path(__file__).with_suffix(".csv"), index=False)
 

@@ -42,8 +42,16 @@ def test_tickets_with_one_label_are_neither_turned_away_nor_fanned_out():
     decisions = router.decide_batch(queries)
     best = np.array([max(decision.scores, key=decision.scores.get) for decision in decisions])
     assert router.score(queries, labels) >= np.mean(best == labels) - 0.01
-    assert "real traffic. 1% of" in router.assumptions and "one route" in router.assumptions
+    assert "real traffic. 0% of" in router.assumptions and "one route" in router.assumptions
     assert router.classify_batch(["asdf qwer zxcv", "jjjj kkkk", "89"]) == [["general"]] * 3
+
+
+def test_tickets_in_new_words_are_not_taken_for_the_out_of_scope_ones():
+    rows = TRAIN[TRAIN["routes"].map(len) == 1]
+    router = TfidfRouter().fit(*tickets(rows.iloc[::10], 400))  # the same few sentences recur
+    for kind, most, least in (INSIDE, 0.1, 0), (OUTSIDE, 1, 0.3):
+        answers = router.classify_batch(tickets(kind, 100)[0])
+        assert least <= answers.count(["general"]) / 100 <= most
 
 
 def test_tickets_with_several_labels_get_several():

@@ -5,7 +5,7 @@ from threading import Thread
 
 import pytest
 
-from routing_lib import InputError, SetupError, public_sets
+from routing_lib import InputError, SetupError, TfidfRouter, public_sets
 
 FILES = {
     "banking_data/train.csv": b'text,category\n"a made-up row, for training",first\n',
@@ -76,9 +76,27 @@ def test_a_failed_download_says_what_to_do(upstream):
         (partial(public_sets.clinc150, by="intent"), 5_500, 151),
         (public_sets.banking77, 3_080, 77),
         (public_sets.nlupp, 209, 49),
+        (public_sets.corefx, 644, 22),
     ],
 )
 def test_the_real_sets_have_their_published_shape(load, test_rows, routes):
     data = load()
     assert (data["split"] == "test").sum() == test_rows
     assert data["routes"].explode().nunique() == routes
+
+
+@pytest.mark.skipif(not public_sets.on_disk(), reason=public_sets.HOW_TO_GET)
+@pytest.mark.parametrize(
+    ("load", "floor"),
+    [
+        (public_sets.clinc150, 0.915),
+        (public_sets.banking77, 0.875),
+        (public_sets.nlupp, 0.6),
+        (public_sets.corefx, 0.775),  # tuned scikit-learn has 0.769
+    ],
+)
+def test_tfidf_keeps_its_exact_match_on_the_real_sets(load, floor):
+    data = load()
+    train, test = data[data["split"] != "test"], data[data["split"] == "test"]
+    router = TfidfRouter().fit(train["query"], train["routes"])
+    assert router.score(test["query"], test["routes"]) >= floor

@@ -14,11 +14,15 @@ USUAL_SHARE = 0.2
 def prior_models(out_of_scope_share: float = USUAL_SHARE) -> dict[str, Weights]:
     """prior.json, which benchmarks/prior.py writes, with its odds moved to this share."""
     models = json.loads(files(__package__).joinpath("prior.json").read_bytes())
-    if out_of_scope_share == 0:  # only what is plainly like the out-of-scope rows is turned away
-        return {**models, "in_scope": {"bias": 10.0, "top": 10.0, "out_of_scope": -10.0}}
     odds = out_of_scope_share / (1 - out_of_scope_share)
     models["in_scope"]["bias"] += log(USUAL_SHARE / (1 - USUAL_SHARE) / odds)
     return dict(models)
+
+
+def unwary_models(expects_none: bool) -> dict[str, Weights]:
+    """The default route must outscore the best route, and by far if none is expected."""
+    in_scope = {"bias": 8.0 * expects_none, "top": 8.0, "out_of_scope": -8.0}
+    return prior_models() | {"in_scope": in_scope}
 
 
 def for_scorer(weights: Weights, names: Collection[str], own: Collection[str]) -> Weights:

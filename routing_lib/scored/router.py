@@ -76,7 +76,8 @@ class ScoredRouter(Estimator):
         `unlabelled` is a sample of live traffic, which shows how much of it is out of scope.
         `inferred` marks the rows that a model labelled: they teach, but do not calibrate.
         """
-        from routing_lib.scored.training import Row, train  # loads SciPy
+        from routing_lib.scored.training import train  # loads SciPy
+        from routing_lib.scored.trials import Row
 
         table = self.routes
         given = [route.name for route in table if route.name != self.default]

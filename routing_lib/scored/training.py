@@ -15,7 +15,7 @@ from routing_lib.routes import RouteTable
 from routing_lib.scored.calibration import Observation, calibrate
 from routing_lib.scored.features import Weights, chance, text_features
 from routing_lib.scored.path import DecisionPath
-from routing_lib.scored.prior import USUAL_SHARE, for_scorer, prior_models
+from routing_lib.scored.prior import USUAL_SHARE, for_scorer, prior_models, unwary_models
 from routing_lib.scored.scorer import Scorer
 from routing_lib.scored.trials import (
     Row,
@@ -31,9 +31,9 @@ _ENOUGH_HELD_OUT = 6_000
 _TOPICS = re.compile(r"[,;:.，、；。]")  # a description is often a list, each item worth a row
 LONG_FROM = 220  # characters, unless the training rows are longer
 _TICKETS_FROM = 110  # characters that a quarter of the rows pass; made-up examples are shorter
-_GIBBERISH_SHARE = 0.01  # of real traffic, even if no row shows any
 _MULTI_LABEL_FROM = 0.35  # the share of rows with several routes
-_MOST_UNLABELLED, _MOST_OUT_OF_SCOPE = 5_000, 0.7
+_MOST_UNLABELLED = 5_000
+_ESTIMATES = (0.01, 0.7)  # of the share out of scope: with few, short rows it overshoots
 
 
 def train(
@@ -62,17 +62,18 @@ def train(
     if share is not None:
         expected, source = share, "as stated"
     elif are_tickets and not unlabelled:
-        seen_share = sum(not row.routes for row in known) / len(known)
-        expected, source = min(seen_share + _GIBBERISH_SHARE, 0.99), "going by the rows"
+        expected, source = sum(not row.routes for row in known) / len(known), "as in the rows"
     else:
         expected, source = USUAL_SHARE, "the usual share for short examples"
+    # Real traffic shows all that is out of scope, so there the default is a route like any other.
+    wary = share != 0 and (share is not None or bool(unlabelled) or not are_tickets)
+    prior = prior_models(expected) if wary else unwary_models(expects_none=expected == 0)
     inside = {} if are_tickets else expected_of_examples(rows, several_by is not None)
-    hide = expected > 0 and not (are_tickets and share is None and not unlabelled)
     seen, dice = list[Observation](), random.Random(0)
-    for kept, held_out, hidden in _folds(rows, teaching, route_count, hide):
+    for kept, held_out, hidden in _folds(rows, teaching, route_count, hide=wary):
         fold = replace(path, scorer=fitted(scorer, kept, route_count))
         seen += observe(fold, list(make_trials(held_out, hidden, inside, dice)))
-    fit_models(path, seen, Traffic(expected, inside), prior_models(expected))
+    fit_models(path, seen, Traffic(expected, inside), prior, fit_scope=wary)
     if unlabelled and share is None:
         expected = _share_out_of_scope(path, unlabelled, expected)
         source = f"estimated from {len(unlabelled):,} unlabelled messages"
@@ -96,7 +97,11 @@ def observe(path: DecisionPath, trials: list[Trial]) -> list[Observation]:
 
 
 def fit_models(
-    path: DecisionPath, seen: list[Observation], traffic: Traffic, prior: dict[str, Weights]
+    path: DecisionPath,
+    seen: list[Observation],
+    traffic: Traffic,
+    prior: dict[str, Weights],
+    fit_scope: bool = True,
 ) -> None:
     for o, weight in zip(seen, traffic_weights([o.trial.kind for o in seen], traffic), strict=True):
         o.weight = weight
@@ -105,7 +110,7 @@ def fit_models(
     path.models.update(prior)
     for model in ("in_scope", "several", "mistaken"):
         path.models[model] = for_scorer(prior[model], names, evidence.features)
-    calibrate(seen, path.models, fit_scope=traffic.out_of_scope > 0)
+    calibrate(seen, path.models, fit_scope)
 
 
 def _several_by(rows: list[Row], are_tickets: bool) -> Literal["cuts", "labels"] | None:
@@ -169,8 +174,7 @@ def _share_out_of_scope(path: DecisionPath, texts: list[str], assumed: float) ->
     for _ in range(200):
         outside = chance(np.log(share * (1 - assumed) / ((1 - share) * assumed)) - log_odds)
         share = (outside.sum() + 5 * assumed) / (len(texts) + 5)  # a few messages move it little
-    # With few, short rows the estimate overshoots.
-    return float(np.clip(share, _GIBBERISH_SHARE, _MOST_OUT_OF_SCOPE))
+    return float(np.clip(share, *_ESTIMATES))
 
 
 def _assumptions(path: DecisionPath, are_tickets: bool, share: str, source: str) -> list[str]:

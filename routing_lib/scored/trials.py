@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
 from importlib.resources import files
 from itertools import chain
@@ -102,7 +102,7 @@ def make_trials(
     def background(*counts: int) -> list[Row]:
         return [Row(text, ()) for text in dice.sample(BACKGROUND, dice.choice(counts))]
 
-    recipes = {
+    recipes: dict[Kind, Callable[[], list[Row]]] = {
         Kind.JOINED: lambda: some(dice.choice((singles, singles, shortest)), 2, 2, 2, 2, 3),
         Kind.LONG: lambda: some(singles, 1, 1, 1, 2) + background(0, 1, 1, 2, 4, 8),
         Kind.NOVEL: lambda: [*some(singles, 1), gibberish(100)],

@@ -46,7 +46,7 @@ class Table:
         if len(ids) - ids.count(UNSEEN_PAIR) < len({*ids, UNSEEN_PAIR}) and len(ids) < len(_ONES):
             weights = _ONES[: len(ids)]  # nothing repeats
         else:
-            counts: dict[str | int, int] = {}
+            counts: dict[object, int] = {}
             steps = []
             for term in chain(words, ids[len(words) :]):
                 times = counts[term] = 1 if term == UNSEEN_PAIR else counts.get(term, 0) + 1

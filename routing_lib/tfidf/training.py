@@ -24,7 +24,7 @@ Term = TypeVar("Term", bound=Hashable)
 _PAIR_WEIGHT = 0.5
 _IDENTITY_WEIGHT = 0.3  # of a word's unit vector; its n-grams have the rest
 _SPELLING_WEIGHT = (1 - _IDENTITY_WEIGHT**2) ** 0.5
-_SVM_C = 1.5
+_SVM_C = 2.0
 _ALL_ROWS_UP_TO = 3_000_000  # rows times routes; past it, a route meets only some of the other rows
 _RIVALS = 1_500
 _MAX_CELLS = 20_000_000  # terms of one kind, times routes: it bounds the model's size
