@@ -5,6 +5,7 @@ accuracy. `one` and `batch` are the rival's own calls, for measuring speed.
 """
 
 import re
+from itertools import zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -31,9 +32,7 @@ class MiniLM:
         self.model = onnxruntime.InferenceSession(
             hf_hub_download(MINILM, "onnx/model.onnx"), options
         )
-        self.tokenizer = Tokenizer.from_file(hf_hub_download(MINILM, "tokenizer.json"))
-        self.tokenizer.enable_padding()
-        self.tokenizer.enable_truncation(256)  # the length that the model is meant for
+        self.tokenizer = Tokenizer.from_file(hf_hub_download(MINILM, "tokenizer.json")).compile()
         self.known = {}
 
     def embed(self, texts):
@@ -42,13 +41,17 @@ class MiniLM:
         vectors = np.empty((len(texts), 384), np.float32)
         for start in range(0, len(texts), 32):
             places = order[start : start + 32]
-            encoded = self.tokenizer.encode_batch([texts[place] for place in places])
-            ids, mask = (
-                np.array([getattr(e, f) for e in encoded]) for f in ("ids", "attention_mask")
-            )
+            encoded = [self._tokens(texts[place]) for place in places]
+            ids = np.array(list(zip_longest(*encoded, fillvalue=0))).T.copy()
+            mask = np.sign(ids)  # 0 is the padding token
             inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
             vectors[places] = (self.model.run(None, inputs)[0] * mask[..., None]).sum(axis=1)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    def _tokens(self, text):
+        """At most 256, the length that the model is meant for."""
+        *tokens, end = self.tokenizer.encode(text, padding=None, truncation=None).ids
+        return [*tokens[:255], end]
 
     def remembered(self, texts):
         """`embed` with a cache, for everything that is not timed."""

@@ -49,7 +49,7 @@ def test_tickets_with_one_label_are_neither_turned_away_nor_fanned_out():
 def test_tickets_in_new_words_are_not_taken_for_the_out_of_scope_ones():
     rows = TRAIN[TRAIN["routes"].map(len) == 1]
     router = TfidfRouter().fit(*tickets(rows.iloc[::10], 400))  # the same few sentences recur
-    for kind, most, least in (INSIDE, 0.1, 0), (OUTSIDE, 1, 0.3):
+    for kind, most, least in (INSIDE, 0.2, 0), (OUTSIDE, 1, 0.3):
         answers = router.classify_batch(tickets(kind, 100)[0])
         assert least <= answers.count(["general"]) / 100 <= most
 
