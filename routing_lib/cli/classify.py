@@ -96,7 +96,7 @@ def _columns_to_copy(chunk: list[Record], written: list[str] | None) -> list[str
     found = list({name: None for record in chunk for name in _own_cells(record)})
     if written is None:
         copied = map(_as_text, unique_names(found, taken=[*_COLUMNS, "error"]))
-        quoting = csv.QUOTE_ALL if ";" in "".join(found) else csv.QUOTE_MINIMAL
+        quoting: Any = csv.QUOTE_ALL if ";" in "".join(found) else csv.QUOTE_MINIMAL
         csv.writer(sys.stdout, quoting=quoting, lineterminator="\n").writerow(
             [*_COLUMNS, *copied, "error"]
         )

@@ -12,7 +12,6 @@ from textwrap import fill
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import rc_context
-from matplotlib.artist import setp
 
 from routing_lib.evaluation import Comparison, display
 from routing_lib.evaluation.charts import Chart
@@ -60,7 +59,8 @@ def _svg(chart: Chart) -> str:
     axes = chart.axes[0]
     axes.set_xlabel(fill(axes.get_xlabel(), 42))
     if axes.images or axes.get_xscale() == "log":  # their labels would overlap
-        setp(axes.get_xticklabels(), rotation=90, ha="right", va="center", rotation_mode="anchor")
+        for label in axes.get_xticklabels():
+            label.set(rotation=90, ha="right", va="center", rotation_mode="anchor")
     chart.supxlabel(fill(chart.get_supxlabel(), 70), fontsize=8)
     with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")

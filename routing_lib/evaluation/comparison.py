@@ -113,7 +113,7 @@ class Comparison(Results):
 
     def winner(self, **budget: float | None) -> str:
         """`best` on the validation rows, so that the test rows take no part in the choice."""
-        return self.validation.best(**budget)
+        return self.validation.best((), **budget)
 
     def plot_scores(self) -> charts.Chart:
         """Each router's exact match, with its interval."""

@@ -65,10 +65,10 @@ def suspect_labels(
         + _WEIGHT["not one route"] * np.array([len(row) != 1 for row in named])
         + _WEIGHT["bias"]
     )
-    found = data[["query", "routes"]].assign(
-        predicted=[[names[place]] for place in others.argmax(axis=1)], confidence=expit(odds)
-    )
-    return found[checked & (odds > 0)].sort_values("confidence", ascending=False, kind="stable")
+    predicted = pd.Series([[names[place]] for place in others.argmax(axis=1)], data.index)
+    found = data[["query", "routes"]].assign(predicted=predicted, confidence=expit(odds))
+    checked &= odds > 0
+    return found[checked].sort_values("confidence", ascending=False, kind="stable")
 
 
 def _with_embeddings(embeddings: Embeddings) -> Scorer:
