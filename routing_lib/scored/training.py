@@ -59,14 +59,15 @@ def train(
     final = fitted(scorer, [*rows, *teaching], route_count)
     path = DecisionPath(final, {}, several_by, None if are_tickets else longest)
 
+    are_traffic = are_tickets or bool(inferred)  # labels are inferred for an inbox
     if share is not None:
         expected, source = share, "as stated"
-    elif are_tickets and not unlabelled:
+    elif are_traffic and not unlabelled:
         expected, source = sum(not row.routes for row in known) / len(known), "as in the rows"
     else:
         expected, source = USUAL_SHARE, "the usual share for short examples"
     # Real traffic shows all that is out of scope, so there the default is a route like any other.
-    wary = share != 0 and (share is not None or bool(unlabelled) or not are_tickets)
+    wary = share != 0 and (share is not None or bool(unlabelled) or not are_traffic)
     prior = prior_models(expected) if wary else unwary_models(expects_none=expected == 0)
     inside = {} if are_tickets else expected_of_examples(rows, several_by is not None)
     seen, dice = list[Observation](), random.Random(0)

@@ -28,10 +28,8 @@ class Taught:
     @classmethod
     def from_rows(cls, table: RouteTable, rows: pd.DataFrame) -> Self:
         train, test = rows[rows["split"] != "test"], rows[rows["split"] == "test"]
-        # The inbox is live traffic, so it shows how much of that fits no route.
-        outside = sum(routes in ([], [table.default]) for routes in train["routes"])
-        router = TfidfRouter(table, out_of_scope_share=min(outside / max(len(train), 1), 0.9))
-        router.fit(train["query"], train["routes"], inferred=list(train["source"] == "inferred"))
+        inferred = train["source"] == "inferred"
+        router = TfidfRouter(table).fit(train["query"], train["routes"], inferred=inferred)
         measure = "accuracy" if (test["answered_by"] == PERSON).all() else "agreement"
         if test.empty:
             return cls(router, rows, measure, None, None)
