@@ -9,7 +9,7 @@ from topic_embeddings import TOPICS, TopicEmbeddings, messages
 
 from routing_lib import load_router, read_queries
 from routing_lib.cli import main
-from routing_lib.teaching import guesses
+from routing_lib.teaching import Taught, guesses
 
 TRUTH = messages()
 LABEL = ["label", "inbox.csv", "--routes", "routes.toml", "-o", "out.csv"]
@@ -60,7 +60,10 @@ def test_every_key_and_then_train_and_compare(monkeypatch, capsys):
     assert shown.count("That is not one route's") == 2
     assert "Add these routes to routes.toml: Legal; tax" in shown
     assert main(["train", "out.csv", "-o", "router"]) == main(["compare", "out.csv"]) == 0
-    assert "Legal; tax" in load_router("router").specialists
+    trained = load_router("router")
+    again = Taught.from_rows(trained.table, read_queries("out.csv")).router
+    assert "Legal; tax" in trained.specialists
+    assert trained.decide("my refund").confidence == again.decide("my refund").confidence
     assert label(monkeypatch, "leg") == 0
     assert list(answers()["routes"])[-1] == ["Legal; tax"]
 

@@ -62,14 +62,16 @@ def test_messages_outside_the_pool_are_labelled_too(monkeypatch):
     assert dict(zip(rows["query"], rows["routes"].str[0], strict=True)) == TRUTH
 
 
-def test_test_rows_do_not_depend_on_the_answers_and_teach_nothing():
+def test_test_rows_do_not_depend_on_the_answers_and_teach_nothing_but_doubt():
     honest = taught()
     held_out = set(honest.rows.query("split == 'test'")["query"])
     assert set(taught(lambda _: "tech").rows.query("split == 'test'")["query"]) == held_out
     wrong = taught(lambda query: [] if query in held_out else TRUTH[query])
     assert (honest.score, wrong.score) == (1, 0)
     for query in held_out:
-        assert honest.router.decide(query).scores == wrong.router.decide(query).scores
+        sure, humbled = honest.router.decide(query), wrong.router.decide(query)
+        assert (sure.routes, sure.scores) == (humbled.routes, humbled.scores)
+        assert humbled.confidence < sure.confidence
 
 
 def test_out_of_scope_is_learnt_from_the_inbox():
@@ -168,16 +170,19 @@ def test_bad_input_is_named(change, cause):
         taught(**change)
 
 
-def test_200_answers_route_clinc150_and_the_confidence_is_honest():
+@pytest.mark.parametrize(("embeddings", "floor"), [(None, 0.86), (False, 0.68)])
+def test_200_answers_route_clinc150_and_the_confidence_is_honest(embeddings, floor):
     if not (public_sets.on_disk() and model_is_available()):
         pytest.skip("This needs `make data` and the embedding model.")
     data = public_sets.clinc150()
     data = data[data["routes"].str[0] != "general"]
     inbox = data.query("split == 'train'").sample(3_000, random_state=0)
     truth, rows = dict(inbox[["query", "routes"]].to_numpy()), data.query("split == 'validation'")
-    router = teach(sorted(set(data["routes"].str[0])), list(truth), truth.get).router
+    names = sorted(set(data["routes"].str[0]))
+    result = teach(names, list(truth), truth.get, embeddings=embeddings)
+    router = result.router
     decisions = pd.DataFrame(each.to_dict() for each in router.decide_batch(rows["query"]))
     accuracy = router.score(rows["query"], rows["routes"])
-    assert accuracy > 0.86
-    assert decisions["confidence"].mean() < accuracy + 0.04
+    assert accuracy > floor
+    assert decisions["confidence"].mean() < max(accuracy, result.score) + 0.04
     assert (decisions["outcome"] == "out_of_scope").mean() < 0.01

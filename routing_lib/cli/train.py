@@ -4,7 +4,8 @@ from argparse import Namespace
 
 from routing_lib.cli.training import Trainer, check_output, read_inputs
 from routing_lib.errors import InputError
-from routing_lib.evaluation.splits import split_of
+from routing_lib.evaluation.splits import is_inferred, split_of
+from routing_lib.scored import ScoredRouter
 
 
 def run(options: Namespace) -> None:
@@ -21,6 +22,9 @@ def run(options: Namespace) -> None:
     router = trainer.fit(options.router, rows)
     if options.router == "keyword" and not any(r.keywords or r.patterns for r in router.table):
         raise InputError("No word tells the routes apart. Give keywords of your own with --routes.")
+    tested = data[~data.index.isin(rows.index) & ~is_inferred(data)]
+    if is_inferred(rows).any() and len(tested) and isinstance(router, ScoredRouter):
+        router.limit_confidence(tested["query"], tested["routes"])
     router.save(options.output)
     notes = trainer.notes([options.router], rows)
     if len(rows) < len(data):

@@ -21,6 +21,7 @@ from routing_lib.scored.scorer import Evidence, Scorer
 
 _SMALLEST_BATCH = 12  # fewer queries are quicker one by one
 _CELLS_AT_ONCE, _CHARACTERS_AT_ONCE = 500_000, 1_000_000  # these bound a batch's memory
+_STEP, _MOST_STEPS, _SLACK = 0.2, 25, 0.01  # of `limit_confidence`; a step is in log-odds
 _SHARPNESS = 5.0  # a softmax at this scale is close to calibrated on sets of 6 to 150 routes
 _DENIAL = re.compile(
     r"\b(?:(?:this|it|that)(?:['’]s| is| has)(?:n['’]t| not| nothing)|not) "
@@ -109,6 +110,18 @@ class ScoredRouter(Estimator):
         self.table, self._names, self._path = table, names, path
         self.expected_share, self.assumptions = share, assumptions
         return self
+
+    def limit_confidence(self, queries: Iterable[str], labels: Labels) -> None:
+        """Lower the confidence to what these unseen rows bear out. No query's routes change.
+
+        Inferred labels agree with the rows that they came from, so calibration can be flattered.
+        """
+        queries, models = check_queries(queries), self.path.models
+        accuracy = self.score(queries, labels)
+        for _ in range(_MOST_STEPS):
+            if np.mean([sure for _, sure, _ in self._answers(queries)]) <= accuracy + _SLACK:
+                break
+            models["mistaken"] = {**models["mistaken"], "bias": models["mistaken"]["bias"] + _STEP}
 
     @property
     def path(self) -> DecisionPath:

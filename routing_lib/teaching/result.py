@@ -33,6 +33,7 @@ class Taught:
         measure = "accuracy" if (test["answered_by"] == PERSON).all() else "agreement"
         if test.empty:
             return cls(router, rows, measure, None, None)
+        router.limit_confidence(test["query"], test["routes"])
         pairs = zip(router.decide_batch(test["query"]), test["routes"], strict=True)
         right = sum(set(decision.routes) == set(routes) for decision, routes in pairs)
         low, high = binomtest(right, len(test)).proportion_ci()
