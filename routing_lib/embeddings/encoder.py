@@ -25,7 +25,8 @@ Knit two, purl one.|Glaciers carve valleys.|The jury was divided.|my uncle colle
 Bees dance to communicate.|What a dull film!|Copper conducts heat.|Castle on the queen's side.
 Toddlers love puddles.""".replace("\n", "|").split("|")
 _NOISE = ["xqzv", "jkwp fhgd", "mnbv cxzl kjhg", "qwrt ypsd", "zzkx vvqj plmw", "hgfdsk"]
-_NOISE += ["wxyq bnrt dfgk lpzz", "uioq aeiy", "58203", "7 4419 06"]
+_NOISE += ["wxyq bnrt dfgk lpzz", "uioq aeiy", "58203", "7 4419 06", "asdf", "sdfg dfsd"]
+_NOISE += ["jkl hjkl", "qwerty", "aaaa"]
 
 
 class Embeddings(Protocol):
@@ -60,8 +61,8 @@ class Encoder:
     @cached_property
     def noise(self) -> Vectors:
         """Where the model puts gibberish."""
-        direction: Vectors = unit([self(_NOISE).mean(axis=0)])[0]
-        return direction
+        samples = self(_NOISE)
+        return unit([*samples, samples.mean(axis=0)])
 
     def check_is(self, model: str, origin: Vectors) -> None:
         """Go by what the model returns, since a name may be missing, or stand for a new version."""

@@ -37,7 +37,8 @@ class EmbeddingScorer(Scorer):
         vectors = self.encoder(texts)
         scores, nearest = self.prototypes.score_with_nearest(vectors)
         # A model gives any text a vector, so gibberish is told by being most like other gibberish.
-        is_noise = vectors @ self.encoder.noise > nearest.max(axis=1).clip(_NOISE_FROM)
+        noise = (vectors @ self.encoder.noise.T).max(axis=1)
+        is_noise = noise > nearest.max(axis=1).clip(_NOISE_FROM)
         counts = (~is_noise * [float(bool(split_words(text))) for text in texts])[:, None]
         scores, nearest = 2 * counts * scores, counts * nearest.clip(0)
         known, features = nearest.max(axis=1), {"like_out_of_scope": nearest[:, -1]}
