@@ -1,12 +1,11 @@
 """Write the built-in weights of the decision path, routing_lib/scored/prior.json.
 
 They are fitted, from zero, to how TF-IDF scorers trained on 1 to 200 rows a route do on the other
-training rows of the support set. With --check, compare them with the file instead.
+training rows of the support set.
 """
 
 import json
 import random
-import sys
 from itertools import product
 from pathlib import Path
 
@@ -61,11 +60,10 @@ def fit(several_by):
 def main():
     models = fit("cuts") | {"label": fit("labels")["label"]}
     models = {name: {f: round(w, 1) for f, w in each.items()} for name, each in models.items()}
-    if "--check" not in sys.argv:
-        FILE.write_text(json.dumps(models, indent=2) + "\n")
     saved = prior_models()
+    FILE.write_text(json.dumps(models, indent=2) + "\n")
     gap = max(abs(weight - saved[name][f]) for name in models for f, weight in models[name].items())
-    print(f"The largest difference from {FILE.name} is {gap:.1f}.")
+    print(f"Wrote {FILE.name}. The largest change in a weight was {gap:.1f}.")
 
 
 if __name__ == "__main__":
