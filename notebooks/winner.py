@@ -21,10 +21,6 @@ QUERY = "I was charged twice and now the app won't work"
 EXAMPLE_PRICES = (0.15, 0.60)
 """US dollars for a million input and output tokens: an example, and no provider's quote."""
 
-MONTHLY_QUERIES = 1_000_000
-MONTHLY_BUDGET = 50
-"""US dollars. A budget in money, unlike one in seconds, picks the same router on any machine."""
-
 
 def main():
     routes, data = read_routes(DATASETS / "support.toml"), read_queries(DATASETS / "support.csv")
@@ -35,13 +31,12 @@ def main():
     routers = {router.name: router for router in [*hybrid.stages, hybrid]}
 
     result = compare(routers, data)
-    name = result.winner(max_cost_per_1000=1000 * MONTHLY_BUDGET / MONTHLY_QUERIES)
+    name = result.winner()
     print("\nThe support set is model-written and model-labelled.", result, sep="\n")
     print(
         f"Cost is at example prices: ${EXAMPLE_PRICES[0]:.2f} for a million tokens in and "
         f"${EXAMPLE_PRICES[1]:.2f} for a million out.\n"
-        f"Winner on the validation rows, within ${MONTHLY_BUDGET} for {MONTHLY_QUERIES:,} "
-        f"queries: {name}"
+        f"Most accurate on the validation rows: {name}"
     )
 
     model, shop = recorded.answer_model("desk"), Shop()

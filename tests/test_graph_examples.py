@@ -6,7 +6,7 @@ import pytest
 from desk import Shop, booking_flow, make_agents, with_stand_ins
 from desk.agents import NOTHING_DONE
 from desk.trial import run_trial
-from graph_parts import NamedRouter, both_ways, calling, saying, thread
+from graph_parts import NamedRouter, ScriptedModel, both_ways, calling, saying, thread
 from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
@@ -104,6 +104,16 @@ def test_a_replay_from_a_checkpoint_does_not_refund_again(shop):
     [before] = [state for state in graph.get_state_history(thread()) if state.next == ("billing",)]
     assert "refunded earlier" in graph.invoke(None, before.config)["answer"]
     assert refunds(shop) == [("A-3391", -12900)]
+
+
+def test_the_model_gets_earlier_turns_as_a_note_and_not_as_its_own_words(shop):
+    seen, model = [], calling("track_order")
+    spy = ScriptedModel(script=lambda messages: seen.append(messages) or model.script(messages))
+    graph = desk_on(shop, spy, checkpointer=InMemorySaver())
+    for query in ("orders doorbell", "And the thermostat?"):
+        answer = graph.invoke(message(query), thread())["answer"]
+    assert [each.type for each in seen[-1]] == ["system", "human"]
+    assert "is delivered" in seen[-1][-1].text and "delivered" not in answer
 
 
 def test_an_unrecorded_message_gets_an_answer_that_says_it_is_no_models(shop, tmp_path):

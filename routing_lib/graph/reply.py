@@ -17,8 +17,8 @@ HOLDING_REPLY = "I've passed this to a colleague, who will get it to the right p
 MISSING_REPLY = "Sorry, we couldn't answer the {topic} part of your message. Please try again."
 LATE_REPLY = "Sorry, the {topic} part of your message is taking longer than usual."
 MERGE_PROMPT = (
-    "Write one reply to the customer that includes all {count} answers above. "
-    "Keep every fact, number and question in them, and add nothing."
+    "Write one short chat reply to the customer that includes all {count} answers above. "
+    "Keep every fact, number and question in them, and add nothing: no greeting or signature."
 )
 
 
