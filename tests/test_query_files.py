@@ -14,6 +14,7 @@ from openpyxl import Workbook
 
 from routing_lib import Decision, DecisionLog, InputError, Route, RouteTable, read_queries
 from routing_lib.query_files import stream_queries
+from routing_lib.text import as_cell
 
 ROWS = [
     ["I was charged twice", "billing"],
@@ -305,13 +306,13 @@ def test_whatever_pandas_writes_comes_back(tmp_path_factory, queries, delimiter)
     # Such a cell can be the very same text as two rows with stray quotation marks.
     assume(delimiter != "\t" or not any("\n" in q and q.count("\t") > 1 for q in queries))
     path = tmp_path_factory.getbasetemp() / "any.csv"
-    pd.DataFrame({"text": queries, "label": "a"}).to_csv(path, sep=delimiter)
+    pd.DataFrame({"text": map(as_cell, queries), "label": "a"}).to_csv(path, sep=delimiter)
     assert list(read_queries(path)["query"]) == queries
 
 
 def test_a_log_gives_corrections_and_sure_decisions_and_reports_the_rest(tmp_path):
     log = DecisionLog(tmp_path / "log.jsonl", log_text=True)
-    log.record("sure", Decision(["billing"], stage="llm"))
+    log.record("sure", Decision(["billing"], stage="llm", costly=True))
     log.correct("wrong", "orders")
     log.record("wrong", Decision(["billing"], stage="tfidf"))
     log.record("unsure", Decision(["billing"], "unsure", stage="tfidf"))

@@ -23,7 +23,7 @@ MOST_FOLDS = 20
 MOST_ROWS_FITTED, MOST_CHARACTERS_FITTED = 16_000, 6_000_000
 # The log-odds that a label is wrong, from a logistic regression on errors planted in the support
 # set's training rows. Labels with no route, or several, are more often right against the words.
-_WEIGHT = {"label": -4.2, "rival": 3.2, "next rival": 1.3, "not one route": -2.4, "bias": -4.0}
+_WEIGHT = {"label": -4.2, "rival": 3.2, "next rival": 1.3, "not one route": -2.4, "bias": -3.85}
 
 
 def suspect_labels(
