@@ -19,6 +19,7 @@ from jupyter_client import AsyncKernelManager
 from jupyter_core.utils import run_sync
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
+from run import KERNEL_SETTINGS
 
 from routing_lib import read_queries, request_text
 from routing_lib.llm.prompt import QUERY_MARK
@@ -78,7 +79,7 @@ def new_reader(folder, **settings):
     fewer_rows().to_csv(folder / "datasets" / "support.csv", index=False)
     blank = {f"ROUTING_LIB_{name}": "" for name in SETTINGS}
     environment = os.environ | blank | settings | {"PYTHONPATH": str(ROOT)}
-    kernel = AsyncKernelManager()
+    kernel = AsyncKernelManager(config=KERNEL_SETTINGS)
     run_sync(kernel.start_kernel)(cwd=folder / "notebooks", env=environment)
     try:
         yield Reader(folder, kernel)
