@@ -80,7 +80,10 @@ def test_one_route_and_no_share_make_a_plain_classifier():
     router = fit(INSIDE.iloc[::2], max_routes=1, out_of_scope_share=0)
     decisions = router.decide_batch(VALIDATION.query("kind in ['plain', 'multi']")["query"])
     assert all(d.routes == [max(d.scores, key=d.scores.get)] for d in decisions)
-    assert router.classify("asdf qwer zxcv") == ["general"]
+    dice = random.Random(0)
+    for length in 3, 30, 300:
+        words = ("".join(dice.choices("abcdefghijklmnopqrstuvwxyz", k=6)) for _ in range(length))
+        assert router.classify(" ".join(words)) == ["general"]
 
 
 def test_unlabelled_traffic_shows_the_share_out_of_scope():

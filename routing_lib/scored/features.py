@@ -16,8 +16,8 @@ from routing_lib.scored.scorer import Evidence, Features
 Weights = Mapping[str, float]
 """A logistic model: the weight of each feature, by its name."""
 
-# Chance overlaps in spelling can give gibberish this score, and this share of known words.
-_LEAST_SCORE, _LEAST_KNOWN = 0.3, 0.15
+# Chance overlaps in spelling give gibberish a score, which adds up, and a few known words.
+_CHANCE_SCORE, _CHANCE_DRIFT, _LEAST_KNOWN = 0.3, 0.05, 0.15
 _MOST_LABELS = 8
 
 
@@ -39,6 +39,7 @@ def text_features(evidence: Evidence) -> tuple[Any, Features]:
     best, top, second, familiar = _best_two(evidence)
     mass = evidence.mass + 0.01
     norm = mass**0.5
+    by_chance = _CHANCE_SCORE * norm + _CHANCE_DRIFT * mass
     return best, {
         "bias": 1.0,
         "top": top / norm,
@@ -49,7 +50,7 @@ def text_features(evidence: Evidence) -> tuple[Any, Features]:
         "familiar": familiar / mass,
         "from_other_routes": abs(evidence.known - familiar) ** 0.5,
         "brevity": 1 / (1 + norm),
-        "gibberish": (top < _LEAST_SCORE * norm) & (evidence.known < _LEAST_KNOWN * mass),
+        "gibberish": (top < by_chance) & (evidence.known < _LEAST_KNOWN * mass),
         **evidence.features,
     }
 
