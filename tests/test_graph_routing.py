@@ -433,7 +433,7 @@ def test_a_merge_in_other_words_stands(text):
         {"finish_reason": "length"},
         {"finish_reason": "MAX_TOKENS", "normalized_finish_reason": "length"},
         {"done_reason": "length"},
-        {"status": "incomplete"},
+        {"finish_reason": "incomplete", "normalized_finish_reason": "length"},
         {"finish_reason": "content_filter"},
     ],
     ids=str,
