@@ -43,6 +43,8 @@ def model(name, **options):
 
 def answer_model(name, **options):
     """`model`, but the stronger one named by ROUTING_LIB_ANSWER_MODEL if there is one."""
+    if setting("ROUTING_LIB_RECORD") == "1":  # so that a recording can be made again
+        options.setdefault("temperature", 0)
     return model(name, model=setting("ROUTING_LIB_ANSWER_MODEL") or None, **options)
 
 

@@ -139,3 +139,10 @@ def test_read_queries_does_not_need_to_write_to_a_log(log, monkeypatch):
     log.correct("Where is my parcel?", "orders")
     monkeypatch.delattr(DecisionLog, "_write")  # permissions would not stop a root user
     assert read_queries(log.path)["routes"].tolist() == [["orders"]]
+
+
+def test_a_log_whose_first_line_is_torn_is_still_read_as_a_log(tmp_path):
+    (path := tmp_path / "log.jsonl").write_text('{"format": 1, "ti')
+    DecisionLog(path, log_text=True).correct("Where is my parcel?", "orders")
+    with pytest.warns(UserWarning):
+        assert read_queries(path)["routes"].tolist() == [["orders"]]

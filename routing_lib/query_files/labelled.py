@@ -6,6 +6,7 @@ import json
 import warnings
 from collections import defaultdict
 from contextlib import suppress
+from itertools import islice
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -106,9 +107,10 @@ def _columns_of(record: Record) -> str:
 
 def _is_decision_log(path: str) -> bool:
     if Path(path).is_file():  # a pipe can be read only once
-        with suppress(ValueError, AttributeError, StopIteration):
-            first = json.loads(next(line for line in read_lines(path, "utf-8") if line.strip()))
-            return bool(first.keys() >= {"format", "routes", "outcome", "stage"})
+        with suppress(ValueError):
+            for line in islice(filter(str.strip, read_lines(path, "utf-8")), 2):  # one may be torn
+                with suppress(ValueError, AttributeError):
+                    return bool(json.loads(line).keys() >= {"format", "routes", "outcome", "stage"})
     return False
 
 
