@@ -27,6 +27,7 @@ from routing_lib.scored.trials import (
 )
 
 _FOLDS = 5
+_MOST_INFERRED = 20_000  # in a fold, so that a large inbox is fitted on only once
 _ENOUGH_HELD_OUT = 6_000
 _TOPICS = re.compile(r"[,;:.，、；。]")  # a description is often a list, each item worth a row
 LONG_FROM = 220  # characters, unless the training rows are longer
@@ -55,8 +56,9 @@ def train(
     are_tickets = bool(np.quantile(lengths, 0.75) >= _TICKETS_FROM)
     several_by = _several_by(known, are_tickets) if max_routes != 1 else None
     longest = max(LONG_FROM, int(1.5 * np.quantile(lengths, 0.95)))
-    teaching = [*sorted(inferred), *hints_of(table)]
-    final = fitted(scorer, [*rows, *teaching], route_count)
+    inferred, hints = sorted(inferred), hints_of(table)
+    final = fitted(scorer, [*rows, *inferred, *hints], route_count)
+    teaching = [*inferred[:: 1 + len(inferred) // _MOST_INFERRED], *hints]
     path = DecisionPath(final, {}, several_by, None if are_tickets else longest)
 
     are_traffic = are_tickets or bool(inferred)  # labels are inferred for an inbox
