@@ -2,11 +2,13 @@
 
 import argparse
 import re
+import sys
 from functools import cache
 from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
 from nbconvert import HTMLExporter
 from traitlets.config import Config
 
@@ -60,7 +62,10 @@ def main() -> None:
                 notebook, resources=resources, record_timing=False, config=KERNEL_SETTINGS
             )
             client.coalesce_streams = True
-            client.execute()
+            try:
+                client.execute()
+            except CellExecutionError as error:
+                sys.exit(f"{path.name} stopped at {error.ename}: {error.evalue}")
         if options.in_place:
             for cell in notebook.cells:
                 cell.metadata.pop("execution", None)

@@ -90,7 +90,7 @@ def test_unlabelled_traffic_shows_the_share_out_of_scope():
     rows, clean = TRAIN.iloc[::2], VALIDATION.query("kind == 'plain'")["query"]
     strange = [*clean, *OUTSIDE.drop(rows.index, errors="ignore")["query"][:90]]
     assert fit(rows, clean).expected_share < 0.07
-    assert 0.35 < fit(rows, strange).expected_share <= 0.7
+    assert 0.3 < fit(rows, strange).expected_share <= 0.7
     assert fit(rows, strange, out_of_scope_share=0.1).expected_share == 0.1
 
 

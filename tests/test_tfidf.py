@@ -201,10 +201,12 @@ def test_the_shortcut_for_large_sets_costs_little_accuracy(router, monkeypatch):
 
 
 def test_confidence_tracks_accuracy():
-    router = TfidfRouter(TABLE).fit(TRAIN["query"], TRAIN["routes"])  # rows like those it meets
-    decisions = router.decide_batch(VALIDATION["query"])
+    # The validation rows are easier than the training rows, and confidence cannot know that.
+    unseen = TRAIN.iloc[::4]
+    rows = TRAIN.drop(unseen.index)
+    decisions = TfidfRouter(TABLE).fit(rows["query"], rows["routes"]).decide_batch(unseen["query"])
     confidence = np.array([decision.confidence for decision in decisions])
-    pairs = zip(decisions, VALIDATION["routes"], strict=True)
+    pairs = zip(decisions, unseen["routes"], strict=True)
     right = np.array([set(decision.routes) == set(routes) for decision, routes in pairs])
     assert confidence.mean() == pytest.approx(right.mean(), abs=0.06)
     assert right[confidence > 0.9].mean() > 0.9
