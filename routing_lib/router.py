@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from time import perf_counter
@@ -150,6 +151,19 @@ class Router(ABC):
 
     def _blank(self) -> Decision:
         return Decision([], stage=self.name)
+
+    @contextmanager
+    def kept_on_error(self, count: int) -> Iterator[list[Decision]]:
+        """A decision for each row to replace. Whatever stops the batch, even Ctrl-C, gets them."""
+        decisions = [
+            self._finish(Decision([], "failed", error="the batch was stopped"), perf_counter())
+            for _ in range(count)
+        ]
+        try:
+            yield decisions
+        except BaseException as error:
+            vars(error)["decisions"] = list(decisions)
+            raise
 
     def _finish(self, choice: Choice, started: float) -> Decision:
         """Hold whatever `choose` returned to the contract."""

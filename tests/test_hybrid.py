@@ -243,3 +243,19 @@ def test_the_default_route_comes_from_the_stages():
 def test_a_bad_setting_is_named(arguments):
     with pytest.raises(InputError, match=next(iter(arguments))):
         HybridRouter(**{"stages": [Guesser()], **arguments})
+
+
+@pytest.mark.parametrize("stop", [SetupError("no credit"), KeyboardInterrupt()])
+def test_a_stopped_batch_keeps_the_answers_that_were_paid_for(stop):
+    class RunsOut(Oracle):
+        def answer(self, query):
+            if len(self.asked) > 1:
+                raise stop
+            return super().answer(query)
+
+    queries = ["1 billing sales 0.4", "2 orders orders 0.99", "3 orders sales 0.4"]
+    with pytest.raises(type(stop)) as raised:
+        HybridRouter([Guesser(), RunsOut()]).classify_batch(queries)
+    paid, sure, unreached = raised.value.decisions
+    assert (paid.routes, sure.routes, unreached.routes) == (["billing"], ["orders"], ["sales"])
+    assert unreached.outcome == "unsure" and "stopped" in unreached.error

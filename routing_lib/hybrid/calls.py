@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import replace
-from functools import partial
 from threading import Lock
 from time import monotonic
 
@@ -50,8 +49,14 @@ class Caller:
         at_once = getattr(router, "concurrency", None)
         if router.costly and (at_once or type(router).decide_batch is Router.decide_batch):
             # Its batch is one call a query anyway, and this way the breaker can cut it short.
-            ask = partial(self.ask, context=context)
-            return map_in_threads(ask, queries, at_once) if at_once else list(map(ask, queries))
+            with router.kept_on_error(len(queries)) as replies:
+
+                def ask(row: int) -> None:
+                    replies[row] = self.ask(queries[row], context)
+
+                rows = range(len(queries))
+                _ = map_in_threads(ask, rows, at_once) if at_once else list(map(ask, rows))
+            return replies
         batch = router.decide_batch if explain else router.decide_unexplained
         try:
             if not (failure := self._refusal()):

@@ -139,12 +139,25 @@ class HybridRouter(Router):
     def _batch(self, queries: list[str], context: Context, explain: bool) -> list[Decision]:
         answers: list[Decision | None] = [None] * len(queries)
         filled = [row for row, query in enumerate(queries) if query.strip()]
+
+        def merge(stage: Stage, rows: list[int], replies: list[Decision]) -> None:
+            for row, reply in zip(rows, replies, strict=True):
+                answers[row] = stage.merge(queries[row], answers[row], reply)
+
+        def finished() -> list[Decision]:
+            return [self._finish(self._verdict(answer), perf_counter()) for answer in answers]
+
         for stage in self._stages:
             if rows := [row for row in filled if stage.wants(answers[row], self.threshold)]:
-                replies = stage.caller.ask_all([queries[row] for row in rows], context, explain)
-                for row, reply in zip(rows, replies, strict=True):
-                    answers[row] = stage.merge(queries[row], answers[row], reply)
-        return [self._finish(self._verdict(answer), perf_counter()) for answer in answers]
+                try:
+                    replies = stage.caller.ask_all([queries[row] for row in rows], context, explain)
+                except BaseException as error:
+                    if paid_for := vars(error).get("decisions"):
+                        merge(stage, rows, paid_for)
+                        vars(error)["decisions"] = finished()
+                    raise
+                merge(stage, rows, replies)
+        return finished()
 
     def _verdict(self, answer: Decision | None) -> Decision:
         if answer is None:

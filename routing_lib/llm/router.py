@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from math import inf
-from time import perf_counter
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Self
 
@@ -115,7 +114,7 @@ class LLMRouter(Router):
         self, queries: Iterable[str], context: Context | None = None
     ) -> list[Decision]:
         rows = list(enumerate(check_queries(queries)))
-        with self._kept_on_error(len(rows)) as decisions:
+        with self.kept_on_error(len(rows)) as decisions:
 
             def work(row: tuple[int, str]) -> None:
                 decisions[row[0]] = self.decide(row[1], context)
@@ -128,7 +127,7 @@ class LLMRouter(Router):
     ) -> list[Decision]:
         queries = check_queries(queries)
         waiting = enumerate(queries)
-        with self._kept_on_error(len(queries)) as decisions:
+        with self.kept_on_error(len(queries)) as decisions:
 
             async def work() -> None:
                 for row, query in waiting:
@@ -189,19 +188,6 @@ class LLMRouter(Router):
     def _show(self, examples: list[Example]) -> None:
         self.examples = examples
         self._prompt = Prompt(self.table, examples)
-
-    @contextmanager
-    def _kept_on_error(self, count: int) -> Iterator[list[Decision]]:
-        """A decision for each row to replace. Whatever stops the batch, even Ctrl-C, gets them."""
-        decisions = [
-            self._finish(Decision([], "failed", error="the batch was stopped"), perf_counter())
-            for _ in range(count)
-        ]
-        try:
-            yield decisions
-        except BaseException as error:
-            vars(error)["decisions"] = list(decisions)
-            raise
 
     def _no_reply(self, error: Exception) -> Decision:
         from routing_lib.llm.failures import describe, is_setup_mistake  # imports LangChain
