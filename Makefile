@@ -54,7 +54,9 @@ bench: .venv/ready .venv-bench/ready
 	$(BIN)/pip install --quiet -r requirements.txt -e .
 	touch $@
 
+# semantic-router needs cohere, which we never call and which holds tokenizers below our version.
 .venv-bench/ready: benchmarks/requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv-bench
 	$(BENCH) -m pip install --quiet -r benchmarks/requirements.txt -e .
+	$(BENCH) -m pip install --quiet --no-deps $(shell grep ^tokenizers requirements.txt)
 	touch $@
