@@ -78,7 +78,10 @@ class DecisionPath:
         answers: list[Answer] = [(choices[route], sure, None) for route, sure in pairs]
         needs_more = np.fromiter(map(self.is_long, texts), bool, len(texts))
         if self.several_by:
-            features["marked"] = np.fromiter(map(has_marks, texts), bool, len(texts))
+            # Looking for marks is slow, so it is done only where they would tip the balance.
+            either = [self.worth_a_search(features | {"marked": mark}) for mark in (False, True)]
+            marked = features["marked"] = either[0] != either[1]
+            marked[marked] = [has_marks(texts[row]) for row in np.flatnonzero(marked).tolist()]
             needs_more |= self.worth_a_search(features)
         for row in np.flatnonzero(needs_more).tolist():
             answers[row] = self.read(texts[row], evidence.row(row))

@@ -26,7 +26,7 @@ _SHARPNESS = 5.0  # a softmax at this scale is close to calibrated on sets of 6 
 _DENIAL = re.compile(
     r"\b(?:(?:this|it|that)(?:['’]s| is| has)(?:n['’]t| not| nothing)|not) "
     r"(?:about|to do with|related to|an? \w+ (?:issue|problem|question|query))\b[^.,;:!?\n]{0,60}"
-    r"[.,;:!\n]",
+    r"[.,;:!]",
     re.IGNORECASE,
 )
 
@@ -221,7 +221,8 @@ class ScoredRouter(Estimator):
 def request_of(message: str) -> str:
     """The request, without a clause such as "This is not about billing." in front of it."""
     text = request_text(message)
-    if "ot " in text or "t about" in text or "othing to" in text:
+    has_clauses = "," in text or "." in text or ":" in text or ";" in text or "!" in text
+    if has_clauses and ("ot " in text or "t a" in text or "to do with" in text):  # for speed
         return _DENIAL.sub("", text).strip() or text
     return text
 

@@ -26,7 +26,7 @@ class TfidfScorer(Scorer):
         return scores / np.sqrt(found.mass + 0.01)[:, None]  # type: ignore[no-any-return]
 
     def evidence(self, texts: list[str]) -> Evidence:
-        totals = self.table.totals(list(map(split_words, texts)))
+        totals = self.table.totals(map(split_words, texts))
         return self._evidence(totals, totals[:, OUT_OF_SCOPE:].T.astype(float, order="C"))
 
     def evidence_for(self, text: str) -> Evidence:

@@ -1,6 +1,6 @@
 """The trained table: one row of numbers for each term, so that a text is a sum of rows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain, count, repeat
@@ -55,12 +55,15 @@ class Table:
         total: Floats = weights.dot(rows)  # NumPy's quickest way to a sum
         return total
 
-    def totals(self, texts: list[list[str]]) -> Floats:
+    def totals(self, texts: Iterable[list[str]]) -> Floats:
         """`total` for many texts, which are read as one, with an edge after each."""
-        words = list(chain.from_iterable(chain.from_iterable(zip(texts, repeat([EDGE])))))
-        lengths = np.fromiter(map(len, texts), int, len(texts)) + 1
-        text_of, is_word = np.arange(len(texts)).repeat(lengths), np.ones(len(words), bool)
-        is_word[lengths.cumsum() - 1] = False
+        words, ends = list[str](), []
+        for text in texts:
+            words += text
+            ends.append(len(words))
+            words.append(EDGE)
+        size, is_word = len(ends), np.ones(len(words), bool)
+        text_of, is_word[ends] = np.arange(size).repeat(np.diff([-1, *ends])), False
         ids = np.fromiter(map(self.words.get, words, repeat(UNSEEN_WORD)), int, len(words))
         is_unseen = is_word & (ids == UNSEEN_WORD)
         unseen = [words[place] for place in np.flatnonzero(is_unseen).tolist()]
@@ -72,12 +75,12 @@ class Table:
         pairs = index.find(np.roll(stems, 1), stems)
         is_known, is_new = ids != UNSEEN_WORD, pairs == UNSEEN_PAIR
         owners = np.concatenate([text_of[is_known], text_of[~is_new]])
-        totals = _add_up(self.rows, np.append(ids[is_known], pairs[~is_new]), owners, len(texts))
-        new_pairs = np.bincount(text_of[is_new], minlength=len(texts)).astype(np.float32)
+        totals = _add_up(self.rows, np.append(ids[is_known], pairs[~is_new]), owners, size)
+        new_pairs = np.bincount(text_of[is_new], minlength=size).astype(np.float32)
         totals += np.outer(new_pairs, self.rows[UNSEEN_PAIR])
         if unseen:
             numbers = np.array([spelt[word] for word in unseen])
-            totals += _add_up(self._spell(list(spelt)), numbers, text_of[is_unseen], len(texts))
+            totals += _add_up(self._spell(list(spelt)), numbers, text_of[is_unseen], size)
         return totals
 
     def look_up(self, words: list[str]) -> Floats:
@@ -93,9 +96,14 @@ class Table:
 
     def edge_rows(self, words: list[str]) -> Floats:
         """The pairs that each cut would make: the left sides' ends, then the right's starts."""
-        stems, edge = list(map(stem, words)), repeat(EDGE)
-        pairs = chain(zip(stems[:-1], edge, strict=False), zip(edge, stems[1:], strict=False))
-        return self.rows.take(list(map(self.pairs.get, pairs, repeat(UNSEEN_PAIR))), axis=0)
+        (ends, starts), stems, unseen = self._edges, list(map(stem, words)), repeat(UNSEEN_PAIR)
+        ids = [*map(ends.get, stems[:-1], unseen), *map(starts.get, stems[1:], unseen)]
+        return self.rows.take(ids, axis=0)
+
+    @cached_property
+    def _edges(self) -> tuple[dict[str, int], dict[str, int]]:
+        ends = {last: id_ for (last, after), id_ in self.pairs.items() if after == EDGE}
+        return ends, {first: id_ for (before, first), id_ in self.pairs.items() if before == EDGE}
 
     def _ids(self, words: list[str]) -> list[int]:
         return [
