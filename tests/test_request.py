@@ -152,6 +152,7 @@ HEADERS = "From: Ann <a@example.com>\nSent: 3 March 2026 10:02\nSubject: Help\n\
         ("It broke.\n\nBest,\nAnn\n\nThe app crashes too", "It broke.\n\nThe app crashes too"),
         ("Hub\n\nDo not click links. Parcel missing. This email is confidential.", "missing."),
         ("Slow: https://example.com/src/System.Net.Http/login?a=1", "Slow: System.Net.Http"),
+        ("It broke.\nAnsprechpartnerin: my wife <a@example.com>", "Ansprechpartnerin: my wife"),
         ("Is the <script> tag slow? See </script>", "tag slow? See"),
     ],
 )
@@ -179,6 +180,7 @@ PIECES = [
     " ",
 ]
 PIECES += ["Ann Lee", "Ann wrote:", HEADERS, "Begin forwarded message:", "--", "Hi", ". ", ":"]
+PIECES += ["Ansprechpartnerin: Ann <a@example.com>", "www.example.com/a", "(", "Sent from my iPad"]
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)

@@ -17,14 +17,15 @@ _DECLARED = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _AWAY = re.compile(
-    r"""out[ -]of[ -](?:the\ )?office | (?:away\ from|not\ in)\ (?:the\ office|my\ desk)
-      | (?:am|'m|be|currently)\ (?:(?:away|off)\ )?on\ (?:\w+\ )?
+    r"""[^a-z] (?: out[ -]of[ -](?:the\ )?office
+      | (?:away\ from|not\ in)\ (?:the\ office|my\ desk)
+      | (?:am|m|be|currently)\ (?:(?:away|off)\ )?on\ (?:\w+\ )?
             (?:leave|holiday|vacation|sabbatical)
       | (?:away|travell?ing|unavailable|closed)\ (?:until|till|from|for)
-      | automatic\ reply | \booo\b
+      | automatic\ reply | ooo\b
       | (?:we\ have|we've)\ received\ your | no\ longer\ (?:with|works?\ (?:at|for))
       | nicht\ im\ büro | abwesend | außer\ haus | im\ urlaub | suis\ (?:\w+\ )?(?:absent|en\ congé)
-      | fuera\ de\ la\ oficina | fuori\ (?:ufficio|sede) | afwezig""",
+      | fuera\ de\ la\ oficina | fuori\ (?:ufficio|sede) | afwezig )""",
     re.VERBOSE,
 )
 # "For billing matters, contact Sam" may name any topic.
@@ -81,7 +82,7 @@ def is_auto_reply(text: str) -> bool:
     if _DECLARED.match(text):
         # The first of several lines repeats the subject of the message that is answered.
         return not _TROUBLE.search(without_links(text.partition("\n")[2] or text))
-    if not _AWAY.search(text.lower()):
+    if not _AWAY.search(f" {text.lower()}"):
         return False
     text = without_links(_AWAY_SUBJECT.sub("", text))
     text = _DATE.sub("", text)

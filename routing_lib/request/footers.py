@@ -20,7 +20,7 @@ _DEVICE = re.compile(
 _MESSAGE = r"(?:e-?mail|message|communication|transmission)"
 # One such phrase makes a footer.
 _FORMULA = re.compile(
-    rf"""\b(?: this\ {_MESSAGE}\b .{{0,80}}
+    rf"""\W(?: this\ {_MESSAGE}\b .{{0,80}}
             \b(?:confidential|privileged|intended\ (?:only|solely|for))
       | (?:not\ the|by\ the)\ (?:intended\ recipient|addressee)
       | the\ named\ (?:recipient|addressee)
@@ -31,7 +31,7 @@ _FORMULA = re.compile(
       | registered\ (?:in\ (?:england|scotland|ireland)|office:) | (?:sitz\ der\ gesellschaft)
       | you(?:\ are|['’]re|\ have)?\ receiv\w+\ this\ (?:\w+\ )?because
       | to\ (?:unsubscribe|opt\ out|stop\ receiving)\b .{{0,40}} \b(?:click|reply|visit|follow)
-      | (?:^|(?<=[.!]\ ))click\ here\ to | unsubscribe\ (?:here|\|)
+      | (?:(?<=^\ )|(?<=[.!]\ ))click\ here\ to | unsubscribe\ (?:here|\|)
       | (?:manage|update)\ your\ (?:\w+\ )?preferences
       | (?:follow|like|find)\ us\ on | (?:sign\ up\ for|subscribe\ to)\ our\ newsletter
       | (?:scanned|checked)\ for\ (?:the\ presence\ of\ )?(?:viruses|malware) | virus-free\.
@@ -43,7 +43,7 @@ _FORMULA = re.compile(
 )
 # It takes three of these.
 _TERM = re.compile(
-    rf"""\b(?: this\ {_MESSAGE} | diese\ (?:e-mail|nachricht) | ce\ (?:message|courriel|mail)
+    rf"""\W( this\ {_MESSAGE} | diese\ (?:e-mail|nachricht) | ce\ (?:message|courriel|mail)
       | est[ea]\ (?:mensa|correo|e-mail) | quest[oa]\ (?:messaggio|e-?mail)
       | dit\ (?:bericht|e-mail)
       | confiden[tcz]i[ae]l | vertraulich | vertrouwelijk | riservat | privileg | disclaimer
@@ -95,4 +95,5 @@ def _has_cue(plain: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.lower().split())
+    """It starts with a space, because patterns find `\\W` sooner than `\\b`."""
+    return " ".join(["", *text.lower().split()])

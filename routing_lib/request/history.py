@@ -50,9 +50,9 @@ _POINTS_AT_QUOTE = re.compile(
 _PASTED = re.compile(r"error|exception|fail|warning|denied|[\0=\\{_]|\w\(", re.IGNORECASE)
 # Where a quote starts in a message whose line breaks were lost.
 _RUN_ON = re.compile(
-    rf"(?<!>) (?={_OPENS_WITH_DATE}(?=[^\n]{{0,120}}?(?:{_TIME}|@))"
+    rf" (?:(?<!> )(?={_OPENS_WITH_DATE}(?=[^\n]{{0,120}}?(?:{_TIME}|@))"
     r"[^\n]{0,160}?(?:wrote|écrit |bió|>):)"
-    r"| (?=-----+ ?(?:Original|Forwarded))|(?<=essage-----) |(?<=wrote:) "
+    r"|(?=-----+ ?(?:Original|Forwarded))|(?<=essage----- )|(?<=wrote: ))"
 )
 _RUN_ON_HEADERS = re.compile(r"From: [^\n]{1,100}? (?:Sent|Date): [^\n]{1,200}? Subject: ")
 
@@ -135,9 +135,11 @@ def _header_count(lines: list[str]) -> int:
         return 0
     lines = list(takewhile(lambda line: not line or _HEADER.match(line), lines))
     block = list(filter(None, lines))
+    if len(block) < 3:
+        return 0
     subject = any(_SUBJECT_LABEL.match(line.lstrip("*")) for line in block)
     stamped = re.search(ADDRESS, lines[0]) and re.search(_TIME, " ".join(block))
-    return len(lines) if len(block) >= 3 and (subject or stamped) else 0
+    return len(lines) if subject or stamped else 0
 
 
 def _is_history(own: list[str], quote: list[str]) -> bool:

@@ -4,16 +4,17 @@ import html
 import re
 
 ADDRESS = r"(?<![A-Za-z0-9_.+%-])[A-Za-z0-9_.+%-]++@(?:[A-Za-z0-9-]++\.){1,8}[A-Za-z]{2,24}"
-LINK = r"""(?: (?i: https?:// | ftp:// | \bwww\. | \bmailto: | \bcid: )
+_LINK = r"""(?: (?i: https?:// | ftp:// | \bwww\. | \bmailto: | \bcid: )
              | (?<![\w.@/-]) (?:[a-z0-9-]++\.){1,5} (?:com|org|net|io|co|uk|de|fr|ly|gov|edu) / )
            [!#-;=?-~]* [\w/=\#&%-]"""
 # Without its address, "You can reach me at" would be left to read as a request.
-_LEAD_IN = r"""(?<=[.?!\s]\s) (?:You\ can\ |Please\ )?
-               (?i:reach|contact|e-?mail|reply\ to|write\ to)\ me\ (?:at|on|via):?\ """
-_LINK_OR_ADDRESS = re.compile(
-    rf"""{_LEAD_IN} {ADDRESS} \.?
-       | [ ]? ([<(\[])? (?: {LINK} | {ADDRESS} ) (?(1) [/.?]? [>)\]] )""",
+_CONTACT_ME = re.compile(
+    rf"""(?<=[.?!\s]\s) (?:You\ can\ |Please\ )?
+         (?i:reach|contact|e-?mail|reply\ to|write\ to)\ me\ (?:at|on|via):?\ {ADDRESS} \.?""",
     re.VERBOSE | re.ASCII,
+)
+_LINK_OR_ADDRESS = re.compile(
+    rf"[ ]? ([<(\[])? (?: {_LINK} | {ADDRESS} ) (?(1) [/.?]? [>)\]] )", re.VERBOSE | re.ASCII
 )
 # A link to System.Net.Http's source or tests says what a bug report is about.
 _CODE_NAME = re.compile(r"(?:(?<=/)|(?<=%2F))[A-Z][A-Za-z]++(?:\.[A-Z][A-Za-z\d]++)++")
@@ -40,11 +41,22 @@ _ENTITY = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
 
 
 def without_links(text: str) -> str:
-    if "/" not in text and "@" not in text and "ww." not in text:
+    if "@" in text:
+        text = _CONTACT_ME.sub("", text)
+    elif "/" not in text and "ww." not in text:
         return text
-    return _LINK_OR_ADDRESS.sub(
-        lambda link: "".join(f" {name}" for name in _CODE_NAME.findall(link[0])), text
-    )
+    # The pattern is slow, so it is shown only the words that could hold a match.
+    words = [
+        _LINK_OR_ADDRESS.sub(_code_names, f" {word}")
+        if "/" in word or "@" in word or "ww." in word
+        else f" {word}"
+        for word in text.split(" ")
+    ]
+    return "".join(words).removeprefix(" ")
+
+
+def _code_names(link: re.Match[str]) -> str:
+    return "".join(f" {name}" for name in _CODE_NAME.findall(link[0]))
 
 
 def without_html(text: str) -> str:
