@@ -10,10 +10,11 @@ from itertools import product
 from pathlib import Path
 
 from routing_lib import read_queries, read_routes
+from routing_lib.scored.calibration import observe
 from routing_lib.scored.path import DecisionPath
 from routing_lib.scored.prior import USUAL_SHARE, prior_models
 from routing_lib.scored.router import request_of
-from routing_lib.scored.training import LONG_FROM, fit_models, fitted, hints_of, observe
+from routing_lib.scored.training import LONG_FROM, fit_models, fitted, hints_of
 from routing_lib.scored.trials import Kind, Row, Traffic, expected_of_examples, make_trials
 from routing_lib.tfidf import TfidfScorer
 
@@ -50,7 +51,8 @@ def fit(several_by):
         ]
         held_out = own[cut:][:200] + dice.sample(brief, len(brief) // 2)
         held_out += [row for row in rows if hidden and set(row.routes) == hidden][:30]
-        path = DecisionPath(fitted(TfidfScorer(), kept, route_count), models, several_by, LONG_FROM)
+        scorer = fitted(TfidfScorer(), kept, route_count)
+        path = DecisionPath(scorer, route_count, models, several_by, LONG_FROM)
         seen += observe(path, list(make_trials(held_out, hidden, inside, dice)))
     zero = {name: dict.fromkeys(weights, 0.0) for name, weights in prior_models().items()}
     fit_models(path, seen, Traffic(USUAL_SHARE, inside), zero)

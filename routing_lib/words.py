@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import islice
 
 import regex
 
@@ -45,6 +46,12 @@ def split_words(text: str, bare_numbers: bool = False) -> list[str]:
 def word_starts(text: str) -> list[int]:
     """Where each word of `split_words` starts in `text`."""
     return [match.start() for match in _WORD.finditer(text)]
+
+
+def split_at(text: str, place: int) -> tuple[str, str]:
+    """The text before the word with this number, and the text from it on."""
+    start = next(islice(_WORD.finditer(text), place, None)).start()
+    return text[:start], text[start:]
 
 
 def typed_words(text: str) -> list[str]:

@@ -110,7 +110,7 @@ def test_copies_of_a_row_never_straddle_a_fold():
     rows = INSIDE.iloc[::15]
     queries = [*rows["query"], *rows["query"].str.upper(), *(rows["query"] + "!!")]
     ScoredRouter(scorer=Spy()).fit(queries, [*rows["routes"]] * 3)
-    assert Spy.leaks == [[]] * 5
+    assert len(Spy.leaks) >= 5 and not any(Spy.leaks)
 
 
 def test_inferred_rows_teach_but_do_not_raise_the_confidence():

@@ -66,6 +66,18 @@ def test_a_fit_embeds_a_row_once_and_then_forgets_it(in_hybrid):
     assert model.seen.count(row) == counts[row] + 2
 
 
+def test_a_hosted_model_is_not_called_once_for_each_text():
+    model, rows = TopicEmbeddings(), messages()
+    router = EmbeddingRouter(embeddings=model).fit(list(rows), list(rows.values()))
+    assert len(model.seen) > 30 * model.calls
+    pairs = [f"{a}, and {b}" for a, b in zip(rows, reversed(rows), strict=True)]
+    emails = [pair.replace(", and ", ".\n\n") for pair in pairs]
+    for batch in router.classify_batch, router.decide_batch:
+        model.calls = 0
+        assert len(batch(pairs + emails)) > 30 * model.calls
+    assert router.classify_batch(pairs + emails) == list(map(router.classify, pairs + emails))
+
+
 def test_after_tfidf_the_scores_are_added_under_its_settings():
     earlier = TfidfRouter(["billing", "tech", "orders"], out_of_scope_share=0, max_routes=1)
     alone = EmbeddingRouter(embeddings=TopicEmbeddings())

@@ -1,6 +1,7 @@
 import json
 import pickle
 import random
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -279,20 +280,30 @@ def test_a_previous_route_that_is_no_specialist_is_ignored(router):
     assert router.classify("it's A-3391", context) == router.classify("it's A-3391")
 
 
-def test_single_batch_and_explained_calls_agree(router):
-    queries = [*VALIDATION["query"], *TRAIN["query"][:600], "", "🦆"]
+def assert_calls_agree(router, queries):
+    alone = [replace(router.decide(query), seconds=0) for query in queries]
+    assert [replace(each, seconds=0) for each in router.decide_batch(queries)] == alone
+    brief = [(each.routes, each.confidence) for each in router.decide_unexplained(queries)]
+    assert brief == [(each.routes, each.confidence) for each in alone]
     routes = router.classify_batch(queries)
-    assert routes == [router.classify(query) for query in queries]
-    assert routes == [decision.routes for decision in router.decide_batch(queries)]
+    assert routes == [each.routes for each in alone] == list(map(router.classify, queries))
+    return routes
+
+
+@pytest.mark.parametrize("cells", [1, 9_000, 4_000_000])
+def test_single_batch_and_explained_calls_agree(router, cells, monkeypatch):
+    monkeypatch.setattr("routing_lib.scored.path._CELLS_AT_ONCE", cells)
+    queries = ["", *VALIDATION["query"], " ", *TRAIN["query"][:300], "🦆"]
+    routes = assert_calls_agree(router, queries)
     assert routes == pickle.loads(pickle.dumps(router)).classify_batch(queries)
+    assert router.classify_batch([]) == router.decide_batch([]) == []
 
 
-def test_batches_agree_where_labels_are_facets():
+def test_batches_agree_on_multi_label_data():
     rows = TRAIN[(TRAIN["routes"].map(len) > 1) | (TRAIN.index % 10 == 0)]
     router = TfidfRouter().fit(rows["query"], rows["routes"])
     assert router.path.several_by == "labels"
-    routes = router.classify_batch(VALIDATION["query"])
-    assert routes == [decision.routes for decision in router.decide_batch(VALIDATION["query"])]
+    routes = assert_calls_agree(router, list(VALIDATION["query"]))
     assert {1, 2} <= set(map(len, routes))
 
 
@@ -301,9 +312,7 @@ def test_batches_agree_where_labels_are_facets():
 def test_any_text_is_explained(router, query):
     decision = router.decide(query)
     assert router.classify(query) == decision.routes
-    assert (
-        router.classify_batch([query] * 50) == [decision.routes] * 50
-    )  # enough to be summed at once
+    assert router.classify_batch([query] * 100) == [decision.routes] * 100  # summed at once
     assert all(0 <= value <= 1 for value in [*decision.scores.values(), decision.confidence or 0])
     assert all(word in query for words in decision.evidence.values() for word in words)
 

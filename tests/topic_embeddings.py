@@ -20,11 +20,14 @@ class TopicEmbeddings:
     `offset` is added to every vector, as in models that put all texts close together.
     """
 
+    calls = 0
+
     def __init__(self, seed=0, offset=0.0):
         self.seed, self.offset, self.model, self.seen = seed, offset, f"topics-{seed}", []
 
     def embed_documents(self, texts):
         self.seen += texts
+        self.calls += 1
         return [self._vector(text).tolist() for text in texts]
 
     def _vector(self, text):

@@ -1,99 +1,109 @@
 """Fitting the decision path's logistic models to how a scorer did on rows that it had not seen."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
-from routing_lib.scored.cuts import best_cut, has_marks
-from routing_lib.scored.features import Weights, label_features, text_features
-from routing_lib.scored.path import CUT_AT, NOTHING, DecisionPath
+from routing_lib.scored.cuts import Cuts
+from routing_lib.scored.features import Weights
+from routing_lib.scored.path import CUT_AT, DecisionPath, RunnersUp
 from routing_lib.scored.scorer import Evidence, Features, Floats
-from routing_lib.scored.trials import Trial
+from routing_lib.scored.trials import Kind, Trial
 
 _PRIOR_STRENGTH = 0.5
 
-Example = tuple[Features, Any, float]
-"""Features, whether the answer to the model's question is yes, and a weight."""
+Examples = tuple[Features, Any, Any]
+"""For one example or many: the features, whether the model's answer should be yes, and weights."""
 
 
-@dataclass
-class Observation:
-    """A trial, as seen by the path of the fold that held it out."""
+class Block:
+    """Trials, all short or all long, as seen by the path of the fold that held them out."""
 
-    path: DecisionPath
-    trial: Trial
-    evidence: Evidence
-    weight: float = 1.0
-
-    def __post_init__(self) -> None:
-        self.truth = set(self.trial.routes)
-        self.best, self.features = text_features(self.evidence)
-        self.features["marked"] = has_marks(self.trial.text)
-        self.is_long = self.path.is_long(self.trial.text)
-        self.search = NOTHING
+    def __init__(self, path: DecisionPath, trials: list[Trial], evidence: Evidence) -> None:
+        self.path, self.trials, self.evidence = path, trials, evidence
+        self.texts = [trial.text for trial in trials]
+        self.truth = np.zeros((len(trials), path.route_count), bool)
+        for row, trial in zip(self.truth, trials, strict=True):
+            row[list(trial.routes)] = True
+        self.in_scope = self.truth.any(axis=1)
 
 
-def calibrate(seen: Sequence[Observation], models: dict[str, Weights], fit_scope: bool) -> None:
+def observe(path: DecisionPath, trials: list[Trial]) -> Iterator[Block]:
+    for is_long in (False, True):
+        some = [trial for trial in trials if path.is_long(trial.text) == is_long]
+        waiting = iter(some)
+        for texts, evidence in path.scored([trial.text for trial in some]):
+            yield Block(path, list(islice(waiting, len(texts))), evidence)
+
+
+def calibrate(
+    blocks: Sequence[Block], worth: dict[Kind, float], models: dict[str, Weights], fit_scope: bool
+) -> None:
     """Refit `models`, which the folds' paths share, in the order in which they are asked."""
-
-    def fit(name: str, examples: Iterable[Example]) -> None:
-        models[name] = fit_logistic(list(examples), models[name])
-
-    short = [o for o in seen if not o.is_long]
-    fit("several", ((o.features, len(o.truth) > 1, o.weight) for o in short))
-    searched = [o for o in short if o.path.several_by and o.path.worth_a_search(o.features)]
-    if searched and searched[0].path.several_by == "labels":
-        fit("label", (example for o in searched if o.truth for example in _label_examples(o)))
-        for o in searched:
-            o.search = o.path.search(o.trial.text, o.evidence)
-    else:
-        cuts = [(o, best_cut(o.path.scorer, o.trial.text, o.evidence)) for o in searched]
-        examples = ((c.features, {c.left, c.right} <= o.truth, o.weight) for o, c in cuts if c)
-        fit("two_requests", examples)
-        for o, cut in cuts:
-            o.search = o.path.weigh_cut(cut)
-
-    uncut = [o for o in short if o.search.two_requests < CUT_AT]
-    if fit_scope:
-        settled = [o for o in uncut if o.best in o.truth or not o.truth]
-        fit("in_scope", ((o.features, bool(o.truth), o.weight) for o in settled))
-    for o in uncut:
-        o.path.judge(o.features, o.search)
-    fit("mistaken", ((o.features, _is_mistaken(o), o.weight) for o in uncut))
-    fit("request", (example for o in seen if o.is_long for example in _request_examples(o)))
+    short = [block for block in blocks if not block.path.is_long(block.texts[0])]
+    for step in zip(*(_short_examples(block, worth) for block in short), strict=True):
+        name = step[0][0]
+        if fit_scope or name != "in_scope":
+            models[name] = fit_logistic((examples for _, examples in step), models[name])
+    claims = (
+        (features, route in trial.routes, worth[trial.kind])
+        for block in blocks
+        if block not in short
+        for trial, (_, found) in zip(
+            block.trials, block.path.claims(block.texts, block.evidence), strict=True
+        )
+        for route, features in found.items()
+    )
+    models["request"] = fit_logistic(claims, models["request"])
 
 
-def _label_examples(o: Observation) -> Iterable[Example]:
-    others, features = label_features(o.evidence)
-    for route, *values in zip(others, *np.broadcast_arrays(*features.values()), strict=True):
-        yield dict(zip(features, values, strict=True)), route in o.truth, o.weight
+def _short_examples(
+    block: Block, worth: dict[Kind, float]
+) -> Iterator[tuple[str, Examples | None]]:
+    """Go along the path, and stop before each model with the examples to refit it on."""
+    path, truth, in_scope = block.path, block.truth, block.in_scope
+    weights = np.array([worth[trial.kind] for trial in block.trials])
+    best, features = path.describe(block.texts, block.evidence)
+    yield "several", (features, truth.sum(axis=1) > 1, weights)
+
+    found, examples = path.search(block.texts, block.evidence, features), None
+    if isinstance(found, Cuts):
+        left, right = (truth[found.rows, routes] for routes in found.routes)
+        examples = found.features, left & right, weights[found.rows]
+    elif found:
+        examples = found.features, truth[found.rows, found.routes], (weights * in_scope)[found.rows]
+    yield "label" if path.several_by == "labels" else "two_requests", examples
+
+    chances: Any = found and path.weigh_search(found, features)
+    chosen = np.zeros_like(truth)
+    chosen[range(len(truth)), best] = True
+    best_is_right = truth[chosen]
+    if isinstance(found, RunnersUp):
+        for row, labels in found.that_apply(chances):
+            chosen[row, labels] = True
+    weights = weights * (features["cut_doubt"] ** 2 < CUT_AT)  # the rest is for uncut texts
+    yield "in_scope", (features, in_scope, weights * (best_is_right | ~in_scope))
+
+    path.judge(features)
+    # Without a search, one route is all that can be asked for.
+    wrong = (chosen != truth).any(axis=1) if path.several_by else ~best_is_right
+    yield "mistaken", (features, in_scope & (wrong | features["gibberish"]), weights)
 
 
-def _request_examples(o: Observation) -> Iterable[Example]:
-    _, features = o.path.claims(o.trial.text, o.evidence)
-    return ((each, route in o.truth, o.weight) for route, each in features.items())
-
-
-def _is_mistaken(o: Observation) -> bool:
-    if not o.truth or o.features["gibberish"]:
-        return bool(o.truth)
-    if o.path.several_by is None:  # one route is all that can be asked for
-        return o.best not in o.truth
-    return {o.best, *o.search.labels} != o.truth
-
-
-def fit_logistic(examples: list[Example], prior: Weights) -> Weights:
+def fit_logistic(examples: Iterable[Examples | None], prior: Weights) -> Weights:
     """Logistic regression pulled toward `prior`, where scikit-learn's pulls toward zero."""
-    if not examples:
+    tables = []
+    for features, *others in filter(None, examples):
+        columns = np.broadcast_arrays(*others, *(features[name] for name in prior))
+        tables.append(np.reshape(columns, (len(columns), -1)))
+    if not tables:
         return prior
-    rows, truth, weights = zip(*examples, strict=True)
-    start, weight = np.array(list(prior.values())), np.array(weights)
-    signed = np.array([[row[name] for name in prior] for row in rows], float)
-    signed *= np.where(truth, 1, -1)[:, None]
+    table, start = np.hstack(tables), np.array(list(prior.values()))
+    weight, signed = table[1], (table[2:] * (2 * table[0] - 1)).T
 
     def loss(shift: Floats) -> tuple[float, Floats]:
         margins = signed @ (start + shift)

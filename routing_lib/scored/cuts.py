@@ -1,43 +1,38 @@
 """Looking for a second request: the cut whose two sides best fit two different routes."""
 
 import re
-from itertools import accumulate
-from math import inf, log, sqrt
-from typing import NamedTuple
+from itertools import accumulate, repeat
+from math import inf
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from routing_lib.scored.features import best_two, pick, unlisted
 from routing_lib.scored.scorer import Evidence, Features, Scorer
 from routing_lib.words import split_words
 
-_BREAK = re.compile(r"[,;:.!]+(?:\s|$)|[。，、；！।،\n—–]|\s[-/]+\s|(?<=[?？؟])")
-_JOINERS = frozenset(["and", "also", "plus", "but", "then", "y", "et", "und", "и", "और", "和"])
-_INNER_MARK = re.compile(rf"[,;:.!?/。，、；！？।،؟\n—–和]| (?:{'|'.join(sorted(_JOINERS))}|-) ")
-# In choosing the place, what each of these is worth beside the two sides' scores.
+# In choosing the place, what a break or a joining word is worth beside the two sides' scores.
 _AT_BREAK, _AT_JOINER = 1.0, 0.9
+_BREAK = re.compile(r"[,;:.!]+(?:\s|$)|[。，、；！।،\n—–]|\s[-/]+\s|(?<=[?？؟])")
+_JOINERS = dict.fromkeys(split_words("and also plus but then y et und и और 和"), _AT_JOINER)
+_INNER_MARK = re.compile(rf"[,;:.!?/。，、；！？।،؟\n—–和]| (?:{'|'.join(_JOINERS)}|-) ")
 _CLEAR_LEAD = 0.9
 
 # How much one side looks like a request of its own. Its rival is the other side's route. Only
 # routers saved in format 1 weigh its familiarity, which counts against plain, common words.
-_SIDE = [
-    "lead",
-    "own",
-    "runner_up",
-    "out_of_scope",
-    "familiar",
-    "familiar_to_rival",
-    "own_total",
-    "brevity",
-]
-SIDE_FEATURES = [f"{side}_{name}" for side in ("weaker", "stronger") for name in _SIDE]
+_SIDE = "lead own runner_up out_of_scope familiar familiar_to_rival own_total brevity"
+SIDE_FEATURES = [f"{side}_{name}" for side in ("weaker", "stronger") for name in _SIDE.split()]
 
 
-class Cut(NamedTuple):
-    place: int
-    """The number of words on the left."""
-    left: int
-    right: int
+class Cuts(NamedTuple):
+    rows: list[int]
+    """The texts that have a cut. The other fields have an entry for each of these."""
+    routes: Any
+    """The left side's and the right side's."""
     features: Features
+    places: list[int]
+    """The number of words on the left."""
+    sides: list[Evidence]
 
 
 def has_marks(text: str) -> bool:
@@ -45,49 +40,27 @@ def has_marks(text: str) -> bool:
     return _INNER_MARK.search(text, 4, len(text) - 4) is not None
 
 
-def best_cut(scorer: Scorer, text: str, whole: Evidence) -> Cut | None:
-    words = split_words(text)
-    if len(words) < 4 or len(whole.scores) < 2:
+def best_cuts(scorer: Scorer, texts: list[str], whole: Evidence, rows: list[int]) -> Cuts | None:
+    """The best cut in each of these `rows` of the texts, where there is one."""
+    words = {row: its_words for row in rows if len(its_words := split_words(texts[row])) > 3}
+    texts = [texts[row] for row in words]
+    marks = list(map(_marks, texts, words.values()))
+    places, sides = scorer.cut(texts, [*words.values()], marks)
+    found = [
+        (row, place, len(words[row]), worths[place], words[row][place - 1] in _JOINERS)
+        for row, place, worths in zip(words, places, marks, strict=True)
+        if place
+    ]
+    if not found:
         return None
-    marks = _marks(text, words)
-    sides = scorer.sides(text, words, [place for place, mark in enumerate(marks) if mark > 0])
-    if sides is None:
-        return None
-    count, evidence = len(sides.places), sides.evidence
-    routes, fits = evidence.scores.argmax(axis=1), np.maximum.reduce(evidence.scores, axis=1)
-    worth = fits[:count] + fits[count:] + [marks[place] for place in sides.places]
-    worth[routes[:count] == routes[count:]] = -inf
-    at = int(worth.argmax())
-    if worth.item(at) == -inf:
-        return None
-
-    place, left, right = sides.places[at], routes.item(at), routes.item(count + at)
-    weaker, stronger = sorted(
-        [
-            _side(evidence, at, left, right, place),
-            _side(evidence, count + at, right, left, len(words) - place),
-        ]
-    )
-    top, norm = whole.scores.item(whole.scores.argmax()), sqrt(whole.mass + 0.5)
-    together = evidence.scores.item(at, left) + evidence.scores.item(count + at, right)
-    marked = marks[place] > 0 or words[place - 1] in _JOINERS
-    features = {
-        "bias": 1.0,
-        "mark": marks[place],
-        "top": top / norm,
-        "lesser": min(whole.scores.item(left), whole.scores.item(right)) / norm,
-        "gain": sqrt(max(together - top, 0)),
-        "length": log(len(words)),
-        "marked": marked,
-        "clear": marked and _are_clear(weaker, stronger),
-    }
-    features.update(zip(SIDE_FEATURES, weaker + stronger, strict=True))
-    return Cut(place, left, right, features)
+    rows, places, *others = map(list, zip(*found, strict=True))
+    routes, features = _features(whole.take(rows), *sides, *map(unlisted, [places, *others]))
+    return Cuts(rows, routes, features, places, sides)
 
 
 def _marks(text: str, words: list[str]) -> list[float]:
     """For a cut before each word: what the punctuation or joining word there is worth."""
-    marks = [_AT_JOINER if word in _JOINERS else 0.0 for word in words]
+    marks = [*map(_JOINERS.get, words, repeat(0.0))]
     clauses = _BREAK.split(text)[:-1]
     for place in set(accumulate(len(split_words(each, bare_numbers=True)) for each in clauses)):
         if place < len(words):
@@ -99,24 +72,58 @@ def _marks(text: str, words: list[str]) -> list[float]:
     return marks
 
 
-def _side(sides: Evidence, row: int, route: int, rival: int, length: int) -> list[float]:
+def _features(
+    whole: Evidence, left: Evidence, right: Evidence, *numbers: Any
+) -> tuple[Any, Features]:
+    """The two sides' routes, and what tells two requests from one."""
+    place, length, mark, after_joiner = numbers
+    marked = (mark > 0) | after_joiner
+    first, second = best_two(left), best_two(right)
+    a, b = _side(left, first, second[0], place), _side(right, second, first[0], length - place)
+    swaps = [(a[0] > b[0]) * (y - x) for x, y in zip(a, b, strict=True)]
+    weaker = [x + swap for x, swap in zip(a, swaps, strict=True)]
+    stronger = [y - swap for y, swap in zip(b, swaps, strict=True)]
+    top, norm = best_two(whole)[1], (whole.mass + 0.5) ** 0.5
+    features = {
+        "bias": 1.0,
+        "mark": mark,
+        "top": top / norm,
+        "lesser": np.minimum(pick(whole.scores, first[0]), pick(whole.scores, second[0])) / norm,
+        "gain": _root(first[1] + second[1] - top),
+        "length": np.log(length),
+        "marked": marked,
+        # One side may be torn between routes, since it may hold two requests again.
+        "clear": marked & _leads(a) & _leads(b) & (_is_plain(a) | _is_plain(b)),
+    }
+    features.update(zip(SIDE_FEATURES, weaker + stronger, strict=True))
+    return (first[0], second[0]), features
+
+
+def _side(side: Evidence, best: tuple[Any, ...], rival: Any, length: Any) -> list[Any]:
     """The features that `_SIDE` names."""
-    scores, mass = sides.scores[row].copy(), sides.mass.item(row) + 0.5
-    own, norm, scores[route] = scores.item(route), sqrt(mass), 0
+    (_, own, runner_up, familiar), mass = best, side.mass + 0.5
+    norm = mass**0.5
     return [
-        (own - scores.item(rival)) / norm,
+        (own - pick(side.scores, rival)) / norm,
         own / norm,
-        scores.item(scores.argmax()) / norm,
-        sides.out_of_scope.item(row) / norm,
-        sides.familiarity.item(row, route) / mass,
-        sides.familiarity.item(row, rival) / mass,
-        sqrt(max(own, 0)),
+        runner_up / norm,
+        side.out_of_scope / norm,
+        familiar / mass,
+        pick(side.familiarity, rival) / mass,
+        _root(own),
         1 / (1 + length),
     ]
 
 
-def _are_clear(*sides: list[float]) -> bool:
-    """Whether each side is plainly for its route. One may be torn: it may hold two requests."""
-    leads = [min(lead, own - max(outside, 0)) for lead, own, _, outside, *_ in sides]
-    over_runner_up = max(own - runner_up for _, own, runner_up, *_ in sides)
-    return min(*leads, over_runner_up) > _CLEAR_LEAD
+def _leads(side: list[Any]) -> Any:
+    lead, own, _, out_of_scope, *_ = side
+    return (lead > _CLEAR_LEAD) & (own > _CLEAR_LEAD) & (own - out_of_scope > _CLEAR_LEAD)
+
+
+def _is_plain(side: list[Any]) -> Any:
+    _, own, runner_up, *_ = side
+    return own - runner_up > _CLEAR_LEAD
+
+
+def _root(value: Any) -> Any:
+    return (value * (value > 0)) ** 0.5

@@ -1,14 +1,22 @@
 """A router over any scorer."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from time import perf_counter
 from types import EllipsisType
 from typing import Any, Self
 
 import numpy as np
 
-from routing_lib.checks import Context, Labels, check_queries, check_query, check_rows
+from routing_lib.checks import (
+    Context,
+    Labels,
+    check_context,
+    check_queries,
+    check_query,
+    check_rows,
+)
 from routing_lib.decision import Decision
 from routing_lib.errors import InputError, InputTypeError
 from routing_lib.request import request_text
@@ -19,9 +27,8 @@ from routing_lib.scored.path import Answer, DecisionPath
 from routing_lib.scored.prior import USUAL_SHARE
 from routing_lib.scored.scorer import Evidence, Scorer
 
-_SMALLEST_BATCH = 12  # fewer queries are quicker one by one
-_CELLS_AT_ONCE, _CHARACTERS_AT_ONCE = 500_000, 1_000_000  # these bound a batch's memory
 _STEP, _MOST_STEPS, _SLACK = 0.2, 25, 0.01  # of `limit_confidence`; a step is in log-odds
+_DIGITS = 9  # of a confidence: the last few differ between one query and a batch
 _SHARPNESS = 5.0  # a softmax at this scale is close to calibrated on sets of 6 to 150 routes
 _DENIAL = re.compile(
     r"\b(?:(?:this|it|that)(?:['’]s| is| has)(?:n['’]t| not| nothing)|not) "
@@ -137,7 +144,7 @@ class ScoredRouter(Estimator):
             return super().classify(query, context)
         check_query(query)
         path, text = self.path, request_of(query)
-        return self._named(path.read(text, path.scorer.evidence_for(text))[0])
+        return self._named(path.read([text], path.scorer.evidence_for(text))[0][0])
 
     def classify_batch(
         self, queries: Iterable[str], context: Context | None = None
@@ -151,30 +158,52 @@ class ScoredRouter(Estimator):
     ) -> list[Decision]:
         if context and previous_routes(context):
             return self.decide_batch(queries, context)
-        stage, outside = self.name, [] if self.default is None else [self.default]
+        queries, stage = check_queries(queries), self.name
         return [
-            Decision(self._named(routes), "matched", confidence, stage=stage)
+            Decision(self._named(routes), "matched", round(sure, _DIGITS), stage=stage)
             if routes
-            else Decision(outside.copy(), "out_of_scope", confidence, stage=stage)
-            for routes, confidence, _ in self._answers(queries)
+            else Decision(
+                [] if self.default is None else [self.default],
+                "out_of_scope",
+                round(sure, _DIGITS) if query.strip() else None,
+                stage=stage,
+            )
+            for query, (routes, sure, _) in zip(queries, self._answers(queries), strict=True)
         ]
 
+    def decide_batch(
+        self, queries: Iterable[str], context: Context | None = None
+    ) -> list[Decision]:
+        queries, context, started = check_queries(queries), check_context(context), perf_counter()
+        found = self._explained([query for query in queries if query.strip()], context)
+        decisions = [next(found) if query.strip() else self._blank() for query in queries]
+        each = (perf_counter() - started) / max(len(queries), 1)
+        return [self._finish(decision, perf_counter() - each) for decision in decisions]
+
     def choose(self, query: str, context: Context) -> Decision:
-        path, text = self.path, request_of(query)
-        evidence = path.scorer.evidence_for(text)
-        routes, confidence, parts = path.read(text, evidence)
+        return next(self._explained([query], context))
+
+    def _explained(self, queries: list[str], context: Context) -> Iterator[Decision]:
+        previous = [name for name in previous_routes(context) if name in self.specialists]
+        path, asked = self.path, iter(queries)
+        for texts, evidence in path.scored(list(map(request_of, queries))):
+            for row, answer in enumerate(path.read(texts, evidence)):
+                decision = self._explain(texts[row], evidence.take([row]), answer)
+                if previous and is_reply(next(asked), decision, previous):
+                    routes = previous[: self.max_routes]
+                    decision = Decision(routes, scores=decision.scores, stage="follow_up")
+                yield decision
+
+    def _explain(self, text: str, evidence: Evidence, answer: Answer) -> Decision:
+        routes, confidence, parts, path = answer[0], round(answer[1], _DIGITS), answer[2], self.path
         parts = {route: parts[route] if parts else text for route in routes[: self.max_routes]}
-        decision = Decision(
+        return Decision(
             [self._names[route] for route in parts],
             confidence=confidence,
             scores=dict(zip(self._names, _shares(evidence, list(parts), confidence), strict=True)),
             evidence={self._names[r]: path.scorer.explain(part, r) for r, part in parts.items()},
             parts={self._names[route]: part for route, part in parts.items()},
         )
-        previous = [name for name in previous_routes(context) if name in self.specialists]
-        if previous and is_reply(query, decision, previous):
-            return Decision(previous[: self.max_routes], scores=decision.scores, stage="follow_up")
-        return decision
 
     def path_state(self) -> dict[str, Any]:
         """What a subclass's `to_state` saves, beside its scorer."""
@@ -191,7 +220,8 @@ class ScoredRouter(Estimator):
 
     def restore_path(self, state: Mapping[str, Any], scorer: Scorer) -> Self:
         """Take up a `path_state`, with the fitted scorer that goes with it."""
-        self._path = DecisionPath(scorer, state["models"], state["several_by"], state["longest"])
+        saved = (state[name] for name in ("models", "several_by", "longest"))
+        self._path = DecisionPath(scorer, len(self._names), *saved)
         self.out_of_scope_share, self.max_routes = state["out_of_scope_share"], state["max_routes"]
         self.expected_share, self.assumptions = state["expected_share"], state["assumptions"]
         if state["routes_from_labels"]:
@@ -201,14 +231,7 @@ class ScoredRouter(Estimator):
 
     def _answers(self, queries: Iterable[str]) -> list[Answer]:
         path, texts = self.path, list(map(request_of, check_queries(queries)))
-        if len(texts) < _SMALLEST_BATCH:
-            return [path.read(text, path.scorer.evidence_for(text)) for text in texts]
-        size = min(_CELLS_AT_ONCE // len(self._names), _CHARACTERS_AT_ONCE // _mean_length(texts))
-        answers = []
-        for start in range(0, len(texts), size + 1):
-            some = texts[start : start + size + 1]
-            answers += path.read_batch(some, path.scorer.evidence(some))
-        return answers
+        return [answer for block in path.scored(texts) for answer in path.read(*block)]
 
     def _named(self, routes: tuple[int, ...]) -> list[str]:
         if len(routes) == 1:
@@ -225,10 +248,6 @@ def request_of(message: str) -> str:
     if has_clauses and ("ot " in text or "t a" in text or "to do with" in text):  # for speed
         return _DENIAL.sub("", text).strip() or text
     return text
-
-
-def _mean_length(texts: list[str]) -> int:
-    return 1 + sum(map(len, texts)) // len(texts)
 
 
 def _shares(evidence: Evidence, chosen: list[int], confidence: float) -> list[float]:

@@ -1,13 +1,13 @@
 """What the decision path asks of a scorer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from routing_lib.words import split_words, word_starts
+from routing_lib.words import split_at, split_words
 
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
@@ -34,24 +34,25 @@ class Evidence(NamedTuple):
     features: Features
     """The scorer's own, which the path weighs for scope and confidence."""
 
-    def row(self, number: int) -> "Evidence":
+    def take(self, rows: list[int]) -> "Evidence":
+        """That of some of the texts. One text's is in Python's numbers, which are quicker."""
+        if self.scores.ndim == 1:
+            return self
+        at: Any = rows[0] if len(rows) == 1 else np.array(rows, int)
+        column: Any = np.ndarray.item if len(rows) == 1 else np.ndarray.take
         return Evidence(
-            self.scores[number],
-            self.familiarity[number],
-            self.out_of_scope.item(number),
-            self.mass.item(number),
-            self.known.item(number),
-            {name: column.item(number) for name, column in self.features.items()},
+            self.scores[at],
+            self.familiarity[at],
+            column(self.out_of_scope, at),
+            column(self.mass, at),
+            column(self.known, at),
+            {name: column(values, at) for name, values in self.features.items()},
         )
 
 
-class Sides(NamedTuple):
-    """The ways to cut a text in two."""
-
-    places: Sequence[int]
-    """For each cut, the number of words on its left."""
-    evidence: Evidence
-    """A row for each left side, then one for each right side."""
+Sides = tuple[list[int], list[Evidence]]
+"""For each text, the number of words left of its best cut, or 0 for none. Then, for the texts
+that have a cut, the evidence of their left sides and of their right sides."""
 
 
 class Scorer(ABC):
@@ -72,16 +73,34 @@ class Scorer(ABC):
         return Evidence(routes, np.zeros_like(routes), scores[:, -1], mass, known, {})
 
     def evidence_for(self, text: str) -> Evidence:
-        return self.evidence([text]).row(0)
+        return self.evidence([text]).take([0])
 
-    def sides(self, text: str, words: list[str], marked: list[int]) -> Sides | None:
-        """Score the sides of the cuts at `marked`, where punctuation or a joining word stands."""
-        if not marked:
-            return None
-        starts = word_starts(text)
-        lefts, rights = [text[: starts[n]] for n in marked], [text[starts[n] :] for n in marked]
-        return Sides(marked, self.evidence(lefts + rights))
+    def cut(self, texts: list[str], words: list[list[str]], marks: list[list[float]]) -> Sides:
+        """Try the places with a mark above 0, where punctuation or a joining word stands."""
+        marked = [[place for place, mark in enumerate(each) if mark > 0] for each in marks]
+        cuts = [(text, place) for text, tried in zip(texts, marked, strict=True) for place in tried]
+        if not cuts:
+            return [0] * len(texts), []
+        found = self.evidence([side for cut in cuts for side in split_at(*cut)])
+        places, lefts, end = [], [], 0
+        for tried, worths in zip(marked, marks, strict=True):
+            start, end = end, end + 2 * len(tried)
+            scores = found.scores[start:end]
+            at = (
+                best_place(scores[::2], scores[1::2], [worths[p] for p in tried]) if tried else None
+            )
+            places.append(0 if at is None else tried[at])
+            lefts += [] if at is None else [start + 2 * at]
+        return places, [found.take(lefts), found.take([row + 1 for row in lefts])]
 
     def explain(self, text: str, route: int) -> list[str]:
         """The words of `text` that speak most for a route."""
         return []
+
+
+def best_place(lefts: Floats, rights: Floats, marks: list[float]) -> int | None:
+    """Of the cuts whose sides have these scores, the one that best fits two different routes."""
+    worth = np.maximum.reduce(lefts, axis=1) + np.maximum.reduce(rights, axis=1) + marks
+    worth[lefts.argmax(axis=1) == rights.argmax(axis=1)] = -inf
+    best = int(worth.argmax())
+    return best if worth.item(best) > -inf else None

@@ -12,7 +12,7 @@ import numpy as np
 
 from routing_lib.folds import deal
 from routing_lib.routes import RouteTable
-from routing_lib.scored.calibration import Observation, calibrate
+from routing_lib.scored.calibration import Block, calibrate, observe
 from routing_lib.scored.features import Weights, chance, text_features
 from routing_lib.scored.path import DecisionPath
 from routing_lib.scored.prior import USUAL_SHARE, for_scorer, prior_models, unwary_models
@@ -20,7 +20,6 @@ from routing_lib.scored.scorer import Scorer
 from routing_lib.scored.trials import (
     Row,
     Traffic,
-    Trial,
     expected_of_examples,
     make_trials,
     traffic_weights,
@@ -59,7 +58,7 @@ def train(
     inferred, hints = sorted(inferred), hints_of(table)
     final = fitted(scorer, [*rows, *inferred, *hints], route_count)
     teaching = [*inferred[:: 1 + len(inferred) // _MOST_INFERRED], *hints]
-    path = DecisionPath(final, {}, several_by, None if are_tickets else longest)
+    path = DecisionPath(final, route_count, {}, several_by, None if are_tickets else longest)
 
     are_traffic = are_tickets or bool(inferred)  # labels are inferred for an inbox
     if share is not None:
@@ -72,7 +71,7 @@ def train(
     wary = share != 0 and (share is not None or bool(unlabelled) or not are_traffic)
     prior = prior_models(expected) if wary else unwary_models(expects_none=expected == 0)
     inside = {} if are_tickets else expected_of_examples(rows, several_by is not None)
-    seen, dice = list[Observation](), random.Random(0)
+    seen, dice = list[Block](), random.Random(0)
     for kept, held_out, hidden in _folds(rows, teaching, route_count, hide=wary):
         fold = replace(path, scorer=fitted(scorer, kept, route_count))
         seen += observe(fold, list(make_trials(held_out, hidden, inside, dice)))
@@ -94,26 +93,20 @@ def fitted(scorer: Scorer, rows: Sequence[Row], route_count: int) -> Scorer:
     return twin
 
 
-def observe(path: DecisionPath, trials: list[Trial]) -> list[Observation]:
-    evidence = path.scorer.evidence([trial.text for trial in trials])
-    return [Observation(path, trial, evidence.row(row)) for row, trial in enumerate(trials)]
-
-
 def fit_models(
     path: DecisionPath,
-    seen: list[Observation],
+    seen: list[Block],
     traffic: Traffic,
     prior: dict[str, Weights],
     fit_scope: bool = True,
 ) -> None:
-    for o, weight in zip(seen, traffic_weights([o.trial.kind for o in seen], traffic), strict=True):
-        o.weight = weight
     evidence = path.scorer.evidence_for("a text")
-    names = [*text_features(evidence)[1], "marked", "scope_doubt", "cut_doubt", "label_doubt"]
+    names = [*text_features(evidence)[1], "marked", "scope_doubt"]
     path.models.update(prior)
     for model in ("in_scope", "several", "mistaken"):
         path.models[model] = for_scorer(prior[model], names, evidence.features)
-    calibrate(seen, path.models, fit_scope)
+    kinds = Counter(trial.kind for block in seen for trial in block.trials)
+    calibrate(seen, traffic_weights(kinds, traffic), path.models, fit_scope)
 
 
 def _several_by(rows: list[Row], are_tickets: bool) -> Literal["cuts", "labels"] | None:

@@ -118,9 +118,8 @@ def make_trials(
         yield Trial(gibberish(dice.choice((10, 30, 100, 300))).text, (), Kind.GIBBERISH)
 
 
-def traffic_weights(kinds: Sequence[Kind], traffic: Traffic) -> list[float]:
+def traffic_weights(counts: Counter[Kind], traffic: Traffic) -> dict[Kind, float]:
     """Weigh trials so that each kind has its expected share, and all count as the real ones do."""
-    counts = Counter(kinds)
     inside = {Kind.REAL: 1 - sum(traffic.inside.values()), **traffic.inside}
     # The fewer out-of-scope rows there are, the more of that traffic is expected to be near the
     # topic, which is the costlier miss.
@@ -138,7 +137,7 @@ def traffic_weights(kinds: Sequence[Kind], traffic: Traffic) -> list[float]:
         present = {kind: share for kind, share in shares.items() if counts[kind]}
         for kind, share in present.items():
             weights[kind] = total * share / sum(present.values()) * worth / counts[kind]
-    return [weights[kind] for kind in kinds]
+    return weights
 
 
 def _sameness(rows: Sequence[Row]) -> float:

@@ -1,9 +1,9 @@
 """The trained table: one row of numbers for each term, so that a text is a sum of rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import chain, count, repeat
+from itertools import chain, count, product, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +24,7 @@ UNSEEN_WORD, UNSEEN_PAIR = 0, 1  # the first two rows
 
 # Rows are whole multiples of this, so their sums are exact in any order and on any platform.
 STEP = 1 / 256
+_SMALLEST_BATCH = 400  # words; with fewer, the texts are quicker one by one
 _ONES = np.ones(256, np.float32)
 
 
@@ -55,10 +56,12 @@ class Table:
         total: Floats = weights.dot(rows)  # NumPy's quickest way to a sum
         return total
 
-    def totals(self, texts: Iterable[list[str]]) -> Floats:
-        """`total` for many texts, which are read as one, with an edge after each."""
+    def totals(self, texts: list[list[str]]) -> Floats:
+        """`total` for each text."""
+        if sum(map(len, texts)) < _SMALLEST_BATCH:
+            return np.array([*map(self.total, texts)]).reshape(-1, self.rows.shape[1])
         words, ends = list[str](), []
-        for text in texts:
+        for text in texts:  # they are read as one, with an edge after each
             words += text
             ends.append(len(words))
             words.append(EDGE)
@@ -83,9 +86,22 @@ class Table:
             totals += _add_up(self._spell(list(spelt)), numbers, text_of[is_unseen], size)
         return totals
 
-    def look_up(self, words: list[str]) -> Floats:
-        """The rows of a text's n words, then those of its n + 1 pairs."""
-        return self._rows(self._ids(words), words)
+    def look_up(self, texts: list[list[str]]) -> Iterator[tuple[Floats, Floats]]:
+        """For each text, the rows of its n words and those of its n + 1 pairs."""
+        words, start = list(chain.from_iterable(texts)), 0
+        rows = self._rows([*map(self.words.get, words, repeat(UNSEEN_WORD))], words)
+        for text in texts:
+            yield rows[start : start + len(text)], self._pair_rows(word_pairs(text))
+            start += len(text)
+
+    def edge_rows(self, words: list[str]) -> tuple[Floats, Floats]:
+        """The pairs that each cut would make: the left sides' ends, and the right sides' starts."""
+        stems = list(map(stem, words))
+        rows = self._pair_rows(chain(product(stems[:-1], [EDGE]), product([EDGE], stems[1:])))
+        return rows[: len(words) - 1], rows[len(words) - 1 :]
+
+    def _pair_rows(self, pairs: Iterable[Pair]) -> Floats:
+        return self.rows.take([*map(self.pairs.get, pairs, repeat(UNSEEN_PAIR))], axis=0)
 
     def _rows(self, ids: list[int], words: list[str]) -> Floats:
         rows: Floats = self.rows.take(ids, axis=0)
@@ -93,17 +109,6 @@ class Table:
             unseen = [place for place, id_ in enumerate(ids) if id_ == UNSEEN_WORD]
             rows[unseen] = self._spell([words[place] for place in unseen])
         return rows
-
-    def edge_rows(self, words: list[str]) -> Floats:
-        """The pairs that each cut would make: the left sides' ends, then the right's starts."""
-        (ends, starts), stems, unseen = self._edges, list(map(stem, words)), repeat(UNSEEN_PAIR)
-        ids = [*map(ends.get, stems[:-1], unseen), *map(starts.get, stems[1:], unseen)]
-        return self.rows.take(ids, axis=0)
-
-    @cached_property
-    def _edges(self) -> tuple[dict[str, int], dict[str, int]]:
-        ends = {last: id_ for (last, after), id_ in self.pairs.items() if after == EDGE}
-        return ends, {first: id_ for (before, first), id_ in self.pairs.items() if before == EDGE}
 
     def _ids(self, words: list[str]) -> list[int]:
         return [
