@@ -10,10 +10,8 @@ from time import process_time
 
 import numpy as np
 from embeddings import Remembering
-from measures import cpu_seconds, print_table, rightness
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.pipeline import make_pipeline, make_union
-from sklearn.svm import LinearSVC
+from measures import cpu_seconds, print_table, rightness, tuned_scikit_learn
+from sklearn.pipeline import make_pipeline
 
 from routing_lib import public_sets, read_queries, read_routes, teach
 from routing_lib.teaching import Labeller
@@ -73,10 +71,8 @@ def by_the_recorded_llm(embeddings):
 
 
 def scikit_learn_curve(data, sizes):
-    """Top-1 of a linear SVM on words and letter n-grams, for each number of random labels."""
-    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
-    letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
-    model = make_pipeline(make_union(words, letters), LinearSVC())
+    """Its top-1 for each number of random labels."""
+    model = make_pipeline(*tuned_scikit_learn())
     rows, test = draw(data, 0), data[data["split"] == "test"]
     for size in sizes:
         model.fit(rows["query"][:size], rows["routes"].str[0][:size])
