@@ -105,6 +105,12 @@ def test_drawn_keywords_are_telling_words_in_any_script_and_not_lucky_ones():
     assert [route.keywords for route in drawn] == [("refund", "退款"), ("पार्सल",)]
 
 
+def test_no_keyword_is_drawn_from_a_signature():
+    queries = ["refund\n\nKind regards,\nDana Reyes"] * 12 + ["parcel"] * 12
+    drawn = with_drawn_keywords(RouteTable([Route("a")]), queries, [["a"]] * 12 + [[]] * 12)
+    assert [route.keywords for route in drawn] == [("refund",)]
+
+
 def test_the_verdict_agrees_with_the_table_and_admits_a_tie(run):
     out = run("compare", "tickets.csv", "--report", "r.html")[1]
     names, exact = (line.split() for line in out.split("Scored on")[1].splitlines()[1:3])

@@ -21,7 +21,7 @@ from routing_lib.text import as_cell
 if TYPE_CHECKING:
     from routing_lib.query_files.records import Record
 
-BATCH = 100
+COSTLY_BATCH = 100
 """Few enough that an LLM's answers appear, and the bar moves, while a file is under way."""
 
 _COLUMNS = ["query", "routes", "outcome", "confidence"]
@@ -75,7 +75,7 @@ def _classify_file(router: Router, options: Namespace) -> str | None:
         for chunk in chunks:
             if not options.json:
                 columns = _columns_to_copy(chunk, columns if done else None)
-            for record, query, decision in _decisions(router, chunk):
+            for record, query, decision in _decisions(router, chunk, explain=options.json):
                 if options.json:
                     print(_as_json(query, decision, row=_own_cells(record)))
                 else:
@@ -111,10 +111,14 @@ def _own_cells(record: Record) -> dict[str, Any]:
     return {name: cell for name, cell in record.cells.items() if not (repeated and name == "query")}
 
 
-def _decisions(router: Router, chunk: list[Record]) -> Iterator[tuple[Record, str, Decision]]:
+def _decisions(
+    router: Router, chunk: list[Record], explain: bool
+) -> Iterator[tuple[Record, str, Decision]]:
     """A row that cannot be read fails alone."""
-    for start in range(0, len(chunk), BATCH):
-        records = chunk[start : start + BATCH]
+    decide = router.decide_batch if explain else router.decide_unexplained
+    size = COSTLY_BATCH if router.costly else len(chunk)
+    for start in range(0, len(chunk), size):
+        records = chunk[start : start + size]
         queries, errors = [""] * len(records), {}
         for place, record in enumerate(records):
             try:
@@ -122,7 +126,7 @@ def _decisions(router: Router, chunk: list[Record]) -> Iterator[tuple[Record, st
                 check_query(queries[place], f"{record.where}: The query")
             except InputError as error:
                 errors[place] = Decision([], "failed", error=str(error))
-        sound = iter(router.decide_batch(q for p, q in enumerate(queries) if p not in errors))
+        sound = iter(decide(q for p, q in enumerate(queries) if p not in errors))
         for place, record in enumerate(records):
             yield record, queries[place], errors.get(place) or next(sound)
 

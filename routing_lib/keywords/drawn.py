@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import regex
 
+from routing_lib.request import request_text
 from routing_lib.routes import RouteTable
 from routing_lib.text import UNSPACED, fold
 
@@ -32,7 +33,7 @@ def with_drawn_keywords(
     overall: Counter[str] = Counter()
     within: dict[str, Counter[str]] = defaultdict(Counter)
     for query, names in zip(queries, labels, strict=True):
-        terms = sorted(set(_TERM.findall(fold(query), overlapped=True)))
+        terms = sorted(set(_TERM.findall(fold(request_text(query)), overlapped=True)))
         overall.update(terms)
         for name in names:
             within[name].update(terms)
