@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from routing_lib.checks import check_query, check_rows
 from routing_lib.decision import Decision
 from routing_lib.errors import InputError
+from routing_lib.prices import AMOUNTS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +25,7 @@ PERSON = "person"
 FROM_CONTEXT = ("rule", "follow_up")
 """The stages that decide from the context and not from the text. In a hybrid they are final."""
 
-_MEASURES = ["confidence", "seconds", "llm_calls", "input_tokens", "output_tokens", "cost"]
+_MEASURES = ["confidence", "seconds", *AMOUNTS]
 _LOCK_SECONDS = 10
 _LINE_START = re.compile(rb'(?={"format":)')  # inside a JSON string, the quotes would be escaped
 

@@ -1,6 +1,10 @@
 """What an LLM's tokens cost."""
 
+from typing import Any
+
 from routing_lib.errors import InputError
+
+AMOUNTS = ("llm_calls", "input_tokens", "output_tokens", "cost")
 
 Price = tuple[float, float]
 """US dollars for a million input tokens, and for a million output tokens."""
@@ -17,3 +21,8 @@ def check_price(price: object) -> None:
 
 def cost_of(read: int, written: int, price: Price | None) -> float | None:
     return None if price is None else (read * price[0] + written * price[1]) / 1e6
+
+
+def add_up(*amounts: Any) -> Any:
+    """A sum of calls, tokens or dollars. One unknown, `None`, makes it unknown."""
+    return None if None in amounts else sum(amounts)

@@ -45,6 +45,8 @@ class Router(ABC):
 
     costly = False
     """Whether a call costs money or seconds. A hybrid's `budget` limits such calls."""
+    concurrency = 1
+    """How many queries a costly router may be asked at once."""
     calibrated = False
     """Whether its confidence is a true chance. If not, a hybrid measures what it is worth."""
 
@@ -101,7 +103,21 @@ class Router(ABC):
     def decide_batch(
         self, queries: Iterable[str], context: Context | None = None
     ) -> list[Decision]:
-        return [self.decide(query, context) for query in check_queries(queries)]
+        return self.decide_each(lambda query: self.decide(query, context), check_queries(queries))
+
+    def decide_each(self, decide: Callable[[str], Decision], queries: list[str]) -> list[Decision]:
+        """A batch of one call a query. A costly router's calls overlap, and outlive an error."""
+        if not self.costly:
+            return list(map(decide, queries))
+        from routing_lib.threads import map_in_threads  # slow to import
+
+        with self._kept_on_error(len(queries)) as decisions:
+
+            def work(row: int) -> None:
+                decisions[row] = decide(queries[row])
+
+            map_in_threads(work, range(len(queries)), self.concurrency)
+        return decisions
 
     def decide_unexplained(
         self, queries: Iterable[str], context: Context | None = None
@@ -153,7 +169,7 @@ class Router(ABC):
         return Decision([], stage=self.name)
 
     @contextmanager
-    def kept_on_error(self, count: int) -> Iterator[list[Decision]]:
+    def _kept_on_error(self, count: int) -> Iterator[list[Decision]]:
         """A decision for each row to replace. Whatever stops the batch, even Ctrl-C, gets them."""
         decisions = [
             self._finish(Decision([], "failed", error="the batch was stopped"), perf_counter())

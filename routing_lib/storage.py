@@ -3,16 +3,14 @@
 from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import routing_lib
-from routing_lib.archive import CLASS_OF, dump, read_dump
+from routing_lib.archive import CLASS_OF, read_dump
 from routing_lib.checks import Context
 from routing_lib.errors import InputError, RoutingError
 from routing_lib.router import Router
 from routing_lib.routes import Route, RouteTable
-
-__all__ = ["dump", "load_router", "restore"]
 
 Predicates = Mapping[str, Callable[[Context], Any]]
 
@@ -50,15 +48,10 @@ def load_router(
         ) from error
 
 
-def restore(dumped: Mapping[str, Any], *, embeddings: Any = None, **given: Any) -> Router:
+def restore(dumped: Mapping[str, Any], **given: Any) -> Router:
     """The router that `dump` was given. The options are those of `load_router`."""
-    saved, kind = dumped["table"], dumped["kind"]
+    saved = dumped["table"]
     routes = [Route(**route) for route in saved["routes"]]
+    kind = getattr(routing_lib, CLASS_OF[dumped["kind"]])  # imports that router's module alone
     table = RouteTable(routes, saved["default"], saved["version"])
-    if embeddings is not None and kind in ("embedding", "hybrid"):
-        given["embeddings"] = embeddings
-    # This imports that router's module and no other.
-    router: Router = getattr(routing_lib, CLASS_OF[kind]).from_state(
-        table, dumped["state"], **given
-    )
-    return router
+    return cast(Router, kind.from_state(table, dumped["state"], **given))

@@ -37,6 +37,8 @@ def map_in_threads(
     function: Callable[[Item], Result], items: Iterable[Item], at_once: int
 ) -> list[Result]:
     """The results in order. An error or Ctrl-C ends it at once, and no further item is begun."""
+    if at_once == 1:
+        return list(map(function, items))
     waiting = deque(enumerate(items))
     results: dict[int, Result] = {}
 

@@ -138,6 +138,18 @@ def test_a_batch_asks_each_local_stage_once_and_the_costly_one_concurrently():
     assert (routes, batches) == ([["billing"]] * 16, [16])
 
 
+def test_a_costly_router_of_ones_own_keeps_the_answers_of_a_batch_that_stops():
+    class Breaks(Oracle):
+        def answer(self, query):
+            if query == DOUBTFUL:
+                raise KeyboardInterrupt
+            return super().answer(query)
+
+    with pytest.raises(KeyboardInterrupt) as stop:
+        Breaks().decide_batch([SURE, DOUBTFUL, SURE])
+    assert [each.outcome for each in stop.value.decisions] == ["matched", "failed", "failed"]
+
+
 def test_the_local_answer_stands_when_the_costly_stage_fails():
     hybrid = HybridRouter([Guesser(), Down()])
     for decision in [hybrid.decide(DOUBTFUL), asyncio.run(hybrid.adecide(DOUBTFUL))]:

@@ -18,12 +18,21 @@ def test_ctrl_c_waits_for_no_call_and_begins_no_other():
 
     def hang(item):
         begun.append(threading.current_thread())
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        if item == 1:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         ended.append(release.wait(30))
 
     with pytest.raises(KeyboardInterrupt):
-        map_in_threads(hang, range(9), 1)
+        map_in_threads(hang, range(9), 2)
     assert not ended
     release.set()
     begun[0].join(30)
-    assert (len(begun), begun[0].daemon) == (1, True)
+    begun[1].join(30)
+    assert [thread.daemon for thread in begun] == [True, True]
+
+
+def test_one_at_a_time_stays_in_the_callers_thread():
+    assert (
+        map_in_threads(lambda _: threading.current_thread(), "ab", 1)
+        == [threading.current_thread()] * 2
+    )

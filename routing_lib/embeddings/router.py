@@ -1,6 +1,6 @@
 """The embedding router: the decision path over the embedding scorer."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import asdict
 from types import EllipsisType
@@ -88,9 +88,7 @@ class EmbeddingRouter(ScoredRouter):
         }
 
     @classmethod
-    def from_state(
-        cls, table: RouteTable, state: Mapping[str, Any], *, embeddings: Any = None, **_: Any
-    ) -> Self:
+    def from_state(cls, table: RouteTable, state: Any, embeddings: Any, **_: Any) -> Self:
         router = cls(table, embeddings)
         router.scorer.encoder.check_is(state["model"], state["origin"])
         scorer = EmbeddingScorer(router.scorer.encoder)

@@ -1,7 +1,5 @@
 """The embedding scorer, alone or added to TF-IDF."""
 
-from math import sqrt
-
 import numpy as np
 
 from routing_lib.embeddings.encoder import Encoder
@@ -30,8 +28,7 @@ class EmbeddingScorer(Scorer):
             self.words.fit(texts, labels)
 
     def score(self, texts: list[str]) -> Floats:
-        found = self.evidence(texts)
-        return np.column_stack([found.scores, found.out_of_scope]) / sqrt(_MASS)
+        return self.evidence(texts).as_scores()
 
     def evidence(self, texts: list[str]) -> Evidence:
         vectors = self.encoder(texts)
@@ -44,9 +41,7 @@ class EmbeddingScorer(Scorer):
         known, features = nearest.max(axis=1), {"like_out_of_scope": nearest[:, -1]}
         if self.words:
             found = self.words.evidence(texts)
-            own = np.column_stack([found.scores, found.out_of_scope])
-            own = own / np.sqrt(found.mass + 0.01)[:, None]
-            features["new_words"] = found.features["new_words"]
+            own, features["new_words"] = found.as_scores(), found.features["new_words"]
             features["words_behind"] = own.max(axis=1) - own[range(len(own)), scores.argmax(axis=1)]
             # What is noise to the model may be a product code or a misspelling that TF-IDF knows.
             scores = own + counts * (1 - _WORDS_SHARE) * (scores - own)

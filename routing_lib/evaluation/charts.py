@@ -65,6 +65,7 @@ def new_chart(
 
 
 def plot_scores(result: Results) -> Chart:
+    """Each router's exact match, with its interval."""
     scores = result.scores
     chart, axes = new_chart(
         _who_leads(result),
@@ -88,6 +89,7 @@ def plot_scores(result: Results) -> Chart:
 
 
 def plot_latency(result: Results) -> Chart:
+    """Exact match against latency."""
     median, best = result.timings["median"], _best(result)
     quickest = median.idxmin()
     title = f"{best} is both the most accurate and the quickest"
@@ -108,6 +110,7 @@ def plot_latency(result: Results) -> Chart:
 
 
 def plot_cost(result: Results) -> Chart:
+    """Exact match against cost, or against LLM calls where a cost is unknown."""
     spent, unit, best = result.usage["cost"], "US dollars", _best(result)
     if spent.isna().any() or not spent.any():
         spent, unit = result.usage["llm_calls"], "LLM calls"
@@ -122,6 +125,7 @@ def plot_cost(result: Results) -> Chart:
 
 
 def plot_confusion(result: Results, name: str) -> Chart:
+    """The routes that one router confuses most."""
     pairs = result.confusions(name)
     involved = dict.fromkeys(pairs[["labelled", "predicted"]].to_numpy().ravel())
     routes = sorted(list(involved)[:MOST_CONFUSED_ROUTES], key=lambda r: (r == NO_ROUTE, r))
@@ -186,12 +190,13 @@ def _who_leads(result: Results) -> str:
 def _commonest_mistake(name: str, pairs: pd.DataFrame) -> str:
     if pairs.empty:
         return f"{name} made no mistakes"
-    labelled, predicted, _ = pairs.iloc[0]
-    if predicted == NO_ROUTE:
-        return f"The commonest mistake of {name} is to miss {labelled}"
-    if labelled == NO_ROUTE:
-        return f"The commonest mistake of {name} is to add {predicted}"
-    return f"The commonest mistake of {name} is to send {labelled} to {predicted}"
+    labelled, predicted, rows = pairs.iloc[0]
+    mistake = f"send {labelled} to {predicted}"
+    if NO_ROUTE in (labelled, predicted):
+        mistake = f"miss {labelled}" if predicted == NO_ROUTE else f"add {predicted}"
+    is_tied = (pairs["rows"] == rows).sum() > 1
+    which = "One of the commonest mistakes" if is_tied else "The commonest mistake"
+    return f"{which} of {name} is to {mistake}"
 
 
 def _label(name: str) -> str:

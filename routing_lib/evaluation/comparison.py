@@ -115,21 +115,10 @@ class Comparison(Results):
         """`best` on the validation rows, so that the test rows take no part in the choice."""
         return self.validation.best((), **budget)
 
-    def plot_scores(self) -> charts.Chart:
-        """Each router's exact match, with its interval."""
-        return charts.plot_scores(self)
-
-    def plot_latency(self) -> charts.Chart:
-        """Exact match against latency."""
-        return charts.plot_latency(self)
-
-    def plot_cost(self) -> charts.Chart:
-        """Exact match against cost, or against LLM calls where a cost is unknown."""
-        return charts.plot_cost(self)
-
-    def plot_confusion(self, name: str) -> charts.Chart:
-        """The routes that one router confuses most."""
-        return charts.plot_confusion(self, name)
+    plot_scores = charts.plot_scores
+    plot_latency = charts.plot_latency
+    plot_cost = charts.plot_cost
+    plot_confusion = charts.plot_confusion
 
     def __repr__(self) -> str:
         table = display.summary(self).to_string()

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binom
 
+from routing_lib.prices import AMOUNTS
+
 NO_ROUTE = "(none)"
 _TAILS = [0.025, 0.975]
 
@@ -61,8 +63,7 @@ def scores(trial: pd.DataFrame, default: str) -> dict[str, float]:
 
 
 def usage(trial: pd.DataFrame) -> dict[str, float]:
-    spent = ["llm_calls", "input_tokens", "output_tokens", "cost"]
-    return {column: 1000 * trial[column].mean(skipna=False) for column in spent}
+    return {column: 1000 * trial[column].mean(skipna=False) for column in AMOUNTS}
 
 
 def timings(trial: pd.DataFrame) -> dict[str, float]:

@@ -17,20 +17,8 @@ _FIGURE = regex.compile(
 )
 _NAME = regex.compile(r"(?<=[\p{Ll}\d] )\p{Lu}\p{Ll}+")  # a capital inside a sentence: "on Friday"
 _STEM = regex.compile(r"\b\p{L}{4}")
-_SPELT = [
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "eleven",
-    "twelve",
-]
-_SPELT_NUMBER = regex.compile(rf"\b(?:{'|'.join(_SPELT)})\b")
+_SPELT = "two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+_SPELT_NUMBER = regex.compile(rf"\b(?:{_SPELT})\b")
 
 
 def check_merge(merged: str, answers: list[str], query: str) -> None:
@@ -55,7 +43,7 @@ def _facts(text: str) -> set[str]:
     """In one spelling, so that "$1,200.00" is "$1200" and "two" is "2"."""
     text = _LIST_NUMBER.sub("", text.lower())
     links = {link.rstrip(".,;:!?)") for link in _LINK.findall(text)}
-    text = _SPELT_NUMBER.sub(lambda word: str(_SPELT.index(word[0]) + 2), text)
+    text = _SPELT_NUMBER.sub(lambda word: str(_SPELT.split("|").index(word[0]) + 2), text)
     figures = {regex.sub(r" |,(?=\d{3}\b)|\.00\b", "", each) for each in _FIGURE.findall(text)}
     return links | figures | set(find_entities(text)["emails"])
 

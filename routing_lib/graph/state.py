@@ -9,6 +9,8 @@ from langgraph.channels import EphemeralValue
 from langgraph.graph import add_messages
 from typing_extensions import TypedDict  # before Python 3.12, Pydantic reads only this one
 
+from routing_lib.prices import add_up
+
 Event = dict[str, Any]
 Update = dict[str, Any]
 
@@ -73,15 +75,11 @@ def event(name: str, **details: Any) -> Event:
 
 
 def total(usages: list[Usage], seconds: float) -> Usage:
-    """Add up work that took `seconds` in all. One unknown makes its sum unknown."""
-
-    def add(values: list[Any]) -> Any:
-        return None if None in values else sum(values)
-
+    """Add up work that took `seconds` in all."""
     return Usage(
         seconds=seconds,
         llm_calls=sum(usage["llm_calls"] for usage in usages),
-        input_tokens=add([usage["input_tokens"] for usage in usages]),
-        output_tokens=add([usage["output_tokens"] for usage in usages]),
-        cost=add([0.0, *(usage["cost"] for usage in usages)]),
+        input_tokens=add_up(*(usage["input_tokens"] for usage in usages)),
+        output_tokens=add_up(*(usage["output_tokens"] for usage in usages)),
+        cost=add_up(0.0, *(usage["cost"] for usage in usages)),
     )

@@ -9,7 +9,6 @@ from routing_lib.checks import Context
 from routing_lib.decision import Decision
 from routing_lib.errors import SetupError
 from routing_lib.router import Router
-from routing_lib.threads import map_in_threads
 
 FAILURES_TO_OPEN = 3
 PAUSE_SECONDS = 30.0
@@ -46,17 +45,9 @@ class Caller:
 
     def ask_all(self, queries: list[str], context: Context, explain: bool) -> list[Decision]:
         router, started = self._router, monotonic()
-        at_once = getattr(router, "concurrency", None)
-        if router.costly and (at_once or type(router).decide_batch is Router.decide_batch):
+        if router.costly and type(router).decide_batch is Router.decide_batch:
             # Its batch is one call a query anyway, and this way the breaker can cut it short.
-            with router.kept_on_error(len(queries)) as replies:
-
-                def ask(row: int) -> None:
-                    replies[row] = self.ask(queries[row], context)
-
-                rows = range(len(queries))
-                _ = map_in_threads(ask, rows, at_once) if at_once else list(map(ask, rows))
-            return replies
+            return router.decide_each(lambda query: self.ask(query, context), queries)
         batch = router.decide_batch if explain else router.decide_unexplained
         try:
             if not (failure := self._refusal()):

@@ -4,7 +4,7 @@ from math import log
 from typing import Any
 
 from routing_lib.hybrid.stage import COSTLY_PRIOR, HIT_PRIOR
-from routing_lib.hybrid.trust import log_odds
+from routing_lib.odds import log_odds
 from routing_lib.router import Router
 
 RIVAL_SHARE = 0.3

@@ -6,6 +6,7 @@ from routing_lib.decision import Decision
 from routing_lib.decision_log import FROM_CONTEXT
 from routing_lib.hybrid.calls import Caller
 from routing_lib.hybrid.trust import Trust
+from routing_lib.prices import AMOUNTS, add_up
 from routing_lib.router import Router
 
 SURE = 0.9
@@ -97,10 +98,7 @@ def _absorb(winner: Decision, loser: Decision) -> Decision:
         winner.scores = loser.scores
     if found := {name: loser.evidence[name] for name in winner.routes if name in loser.evidence}:
         winner.evidence = found | {name: words for name, words in winner.evidence.items() if words}
-    winner.seconds += loser.seconds
-    winner.llm_calls += loser.llm_calls
     winner.error = winner.error or loser.error
-    for name in ("input_tokens", "output_tokens", "cost"):
-        if (used := getattr(loser, name)) != 0 and (sofar := getattr(winner, name)) is not None:
-            setattr(winner, name, None if used is None else sofar + used)
+    for name in ("seconds", *AMOUNTS):
+        setattr(winner, name, add_up(getattr(winner, name), getattr(loser, name)))
     return winner

@@ -1,7 +1,9 @@
 """What a stage's confidence is worth, alone and against the answer of the stages before it."""
 
 from dataclasses import dataclass
-from math import exp, log, log1p
+from math import exp, log1p
+
+from routing_lib.odds import chance, log_odds
 
 Line = tuple[float, float]
 """A slope and an offset, applied to log-odds."""
@@ -33,14 +35,6 @@ class Trust:
     def agreeing(self, earlier: float, later: float) -> float:
         support = log1p(exp(log_odds(min(earlier, later))))
         return chance(log_odds(max(earlier, later)) + _along(self.agreed, support))
-
-
-def log_odds(probability: float) -> float:
-    return log((probability + 1e-4) / (1 - probability + 1e-4))
-
-
-def chance(log_odds: float) -> float:
-    return 1 / (1 + exp(-log_odds))
 
 
 def _along(line: Line, value: float) -> float:

@@ -1,6 +1,6 @@
 """The router that needs no training and no model."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from types import EllipsisType
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ from routing_lib.checks import Context
 from routing_lib.decision import Decision
 from routing_lib.errors import InputError, InputTypeError
 from routing_lib.keywords.phrases import PhraseFinder, tokenize
-from routing_lib.keywords.rules import Predicate, Rule
+from routing_lib.keywords.rules import Rule
 from routing_lib.request import request_text
 from routing_lib.router import Router
 from routing_lib.routes import Routes, RouteTable
@@ -86,14 +86,7 @@ class KeywordRouter(Router):
         return {"rules": [rule.to_state() for rule in self.rules]}
 
     @classmethod
-    def from_state(
-        cls,
-        table: RouteTable,
-        state: dict[str, Any],
-        *,
-        model: object = None,
-        predicates: Mapping[str, Predicate] | None = None,
-    ) -> Self:
+    def from_state(cls, table: RouteTable, state: Any, predicates: Any, **_: Any) -> Self:
         rules = [Rule.from_state(rule, predicates or {}) for rule in state["rules"]]
         return cls(table, rules=rules)
 

@@ -31,11 +31,13 @@ from routing_lib.prices import Price, check_price, cost_of
 from routing_lib.request import request_text
 from routing_lib.router import Router
 from routing_lib.routes import Routes, RouteTable
-from routing_lib.threads import aresult_within, map_in_threads, result_within, start_thread
+from routing_lib.threads import aresult_within, result_within, start_thread
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import AIMessage
+
+_SETTINGS = ("deadline", "concurrency", "prices")
 
 
 class LLMRouter(Router):
@@ -70,7 +72,7 @@ class LLMRouter(Router):
         from routing_lib.llm.calls import with_options  # imports LangChain
 
         self.model, self.deadline = model, deadline
-        self.concurrency, self.prices = concurrency, prices
+        self.concurrency, self.prices = concurrency, prices and (prices[0], prices[1])
         self._show(choose_examples(self._route_examples()))
         self._caller = with_options(model, self._prompt.schema, deadline).with_config(
             tags=["nostream"]
@@ -110,24 +112,12 @@ class LLMRouter(Router):
             return self._no_reply(error)
         return self._read(reply, messages)
 
-    def decide_batch(
-        self, queries: Iterable[str], context: Context | None = None
-    ) -> list[Decision]:
-        rows = list(enumerate(check_queries(queries)))
-        with self.kept_on_error(len(rows)) as decisions:
-
-            def work(row: tuple[int, str]) -> None:
-                decisions[row[0]] = self.decide(row[1], context)
-
-            map_in_threads(work, rows, self.concurrency)
-        return decisions
-
     async def adecide_batch(
         self, queries: Iterable[str], context: Context | None = None
     ) -> list[Decision]:
         queries = check_queries(queries)
         waiting = enumerate(queries)
-        with self.kept_on_error(len(queries)) as decisions:
+        with self._kept_on_error(len(queries)) as decisions:
 
             async def work() -> None:
                 for row, query in waiting:
@@ -148,33 +138,15 @@ class LLMRouter(Router):
 
     def to_state(self) -> dict[str, Any]:
         """Everything but the route table and the model, so never a key."""
-        return {
-            "examples": [[query, routes] for query, routes in self.examples],
-            "deadline": self.deadline,
-            "concurrency": self.concurrency,
-            "prices": None if self.prices is None else list(self.prices),
-        }
+        return {name: getattr(self, name) for name in ("examples", *_SETTINGS)}
 
     @classmethod
-    def from_state(
-        cls,
-        table: RouteTable,
-        state: dict[str, Any],
-        *,
-        model: BaseChatModel | None = None,
-        predicates: object = None,
-    ) -> Self:
+    def from_state(cls, table: RouteTable, state: dict[str, Any], model: Any, **_: Any) -> Self:
         if model is None:
             raise MissingModelError(
                 "A saved LLM router needs its model: load_router(path, model=...)."
             )
-        router = cls(
-            table,
-            model,
-            deadline=state["deadline"],
-            concurrency=state["concurrency"],
-            prices=state["prices"] and tuple(state["prices"]),
-        )
+        router = cls(table, model, **{name: state[name] for name in _SETTINGS})
         router._show([(query, routes) for query, routes in state["examples"]])
         return router
 

@@ -18,10 +18,21 @@ _JOINERS = dict.fromkeys(split_words("and also plus but then y et und и और 
 _INNER_MARK = re.compile(rf"[,;:.!?/。，、；！？।،؟\n—–和]| (?:{'|'.join(_JOINERS)}|-) ")
 _CLEAR_LEAD = 0.9
 
-# How much one side looks like a request of its own. Its rival is the other side's route. Only
-# routers saved in format 1 weigh its familiarity, which counts against plain, common words.
-_SIDE = "lead own runner_up out_of_scope familiar familiar_to_rival own_total brevity"
-SIDE_FEATURES = [f"{side}_{name}" for side in ("weaker", "stronger") for name in _SIDE.split()]
+
+class Side(NamedTuple):
+    """How much one side looks like a request of its own. Its rival is the other side's route."""
+
+    lead: Any
+    own: Any
+    runner_up: Any
+    out_of_scope: Any
+    familiar: Any  # only routers of format 1 weigh these two, which count against common words
+    familiar_to_rival: Any
+    own_total: Any
+    brevity: Any
+
+
+SIDE_FEATURES = [f"{side}_{name}" for side in ("weaker", "stronger") for name in Side._fields]
 
 
 class Cuts(NamedTuple):
@@ -54,8 +65,25 @@ def best_cuts(scorer: Scorer, texts: list[str], whole: Evidence, rows: list[int]
     if not found:
         return None
     rows, places, *others = map(list, zip(*found, strict=True))
-    routes, features = _features(whole.take(rows), *sides, *map(unlisted, [places, *others]))
-    return Cuts(rows, routes, features, places, sides)
+    place, length, mark, after_joiner = map(unlisted, [places, *others])
+    whole, marked = whole.take(rows), (mark > 0) | after_joiner
+    (left, *of_left), (right, *of_right) = map(best_two, sides)
+    a, b = _side(sides[0], of_left, right, place), _side(sides[1], of_right, left, length - place)
+    top, norm = best_two(whole)[1], (whole.mass + 0.5) ** 0.5
+    features = {
+        "bias": 1.0,
+        "mark": mark,
+        "top": top / norm,
+        "lesser": np.minimum(pick(whole.scores, left), pick(whole.scores, right)) / norm,
+        "gain": _root(of_left[0] + of_right[0] - top),
+        "length": np.log(length),
+        "marked": marked,
+        "clear": marked & _are_clear(a, b),
+    }
+    orders, swap = (a + b, b + a), a.lead > b.lead
+    weaker_first: Any = orders[swap] if len(rows) == 1 else np.where(~swap, *orders)
+    features.update(zip(SIDE_FEATURES, weaker_first, strict=True))
+    return Cuts(rows, (left, right), features, places, sides)
 
 
 def _marks(text: str, words: list[str]) -> list[float]:
@@ -72,38 +100,10 @@ def _marks(text: str, words: list[str]) -> list[float]:
     return marks
 
 
-def _features(
-    whole: Evidence, left: Evidence, right: Evidence, *numbers: Any
-) -> tuple[Any, Features]:
-    """The two sides' routes, and what tells two requests from one."""
-    place, length, mark, after_joiner = numbers
-    marked = (mark > 0) | after_joiner
-    first, second = best_two(left), best_two(right)
-    a, b = _side(left, first, second[0], place), _side(right, second, first[0], length - place)
-    swaps = [(a[0] > b[0]) * (y - x) for x, y in zip(a, b, strict=True)]
-    weaker = [x + swap for x, swap in zip(a, swaps, strict=True)]
-    stronger = [y - swap for y, swap in zip(b, swaps, strict=True)]
-    top, norm = best_two(whole)[1], (whole.mass + 0.5) ** 0.5
-    features = {
-        "bias": 1.0,
-        "mark": mark,
-        "top": top / norm,
-        "lesser": np.minimum(pick(whole.scores, first[0]), pick(whole.scores, second[0])) / norm,
-        "gain": _root(first[1] + second[1] - top),
-        "length": np.log(length),
-        "marked": marked,
-        # One side may be torn between routes, since it may hold two requests again.
-        "clear": marked & _leads(a) & _leads(b) & (_is_plain(a) | _is_plain(b)),
-    }
-    features.update(zip(SIDE_FEATURES, weaker + stronger, strict=True))
-    return (first[0], second[0]), features
-
-
-def _side(side: Evidence, best: tuple[Any, ...], rival: Any, length: Any) -> list[Any]:
-    """The features that `_SIDE` names."""
-    (_, own, runner_up, familiar), mass = best, side.mass + 0.5
+def _side(side: Evidence, best: list[Any], rival: Any, length: Any) -> Side:
+    (own, runner_up, familiar), mass = best, side.mass + 0.5
     norm = mass**0.5
-    return [
+    return Side(
         (own - pick(side.scores, rival)) / norm,
         own / norm,
         runner_up / norm,
@@ -112,17 +112,15 @@ def _side(side: Evidence, best: tuple[Any, ...], rival: Any, length: Any) -> lis
         pick(side.familiarity, rival) / mass,
         _root(own),
         1 / (1 + length),
-    ]
+    )
 
 
-def _leads(side: list[Any]) -> Any:
-    lead, own, _, out_of_scope, *_ = side
-    return (lead > _CLEAR_LEAD) & (own > _CLEAR_LEAD) & (own - out_of_scope > _CLEAR_LEAD)
-
-
-def _is_plain(side: list[Any]) -> Any:
-    _, own, runner_up, *_ = side
-    return own - runner_up > _CLEAR_LEAD
+def _are_clear(a: Side, b: Side) -> Any:
+    """Whether each side is plainly for its route. One may be torn: it may hold two requests."""
+    clear = (a.own - a.runner_up > _CLEAR_LEAD) | (b.own - b.runner_up > _CLEAR_LEAD)
+    for lead in a.lead, a.own, a.own - a.out_of_scope, b.lead, b.own, b.own - b.out_of_scope:
+        clear &= lead > _CLEAR_LEAD
+    return clear
 
 
 def _root(value: Any) -> Any:

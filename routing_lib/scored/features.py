@@ -5,7 +5,6 @@ query, a batch and training. Python's own numbers are ten times as quick as NumP
 """
 
 from collections.abc import Mapping
-from math import log, tanh
 from operator import mul
 from typing import Any
 
@@ -24,14 +23,6 @@ _MOST_LABELS = 8
 def weigh(features: Features, weights: Weights) -> Any:
     """The log-odds that a model gives."""
     return sum(map(mul, map(features.__getitem__, weights), weights.values()))
-
-
-def chance(log_odds: Any) -> Any:
-    return 0.5 + 0.5 * (tanh if isinstance(log_odds, float) else np.tanh)(log_odds / 2)
-
-
-def log_odds_of(probability: float) -> float:
-    return log((probability + 1e-4) / (1 - probability + 1e-4))
 
 
 def text_features(evidence: Evidence) -> tuple[Any, Features]:

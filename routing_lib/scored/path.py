@@ -18,10 +18,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from routing_lib.odds import chance
 from routing_lib.scored.cuts import Cuts, best_cuts, has_marks
 from routing_lib.scored.features import (
     Weights,
-    chance,
     label_features,
     listed,
     text_features,

@@ -34,6 +34,11 @@ class Evidence(NamedTuple):
     features: Features
     """The scorer's own, which the path weighs for scope and confidence."""
 
+    def as_scores(self) -> Floats:
+        """For many texts, in the form that `Scorer.score` gives."""
+        norms: Floats = np.sqrt(self.mass + 0.01)
+        return np.column_stack([self.scores, self.out_of_scope]) / norms[:, None]
+
     def take(self, rows: list[int]) -> "Evidence":
         """That of some of the texts. One text's is in Python's numbers, which are quicker."""
         if self.scores.ndim == 1:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import regex
 
-from routing_lib.scored.features import log_odds_of
+from routing_lib.odds import log_odds
 from routing_lib.scored.scorer import Evidence, Features
 from routing_lib.words import word_starts
 
@@ -43,18 +43,18 @@ def route_features(claims: list[Claim], sentences: int, whole: Evidence) -> dict
     """
     surest: dict[int, float] = {}
     for claim in sorted(claims, key=lambda claim: -claim.chance):
-        surest.setdefault(claim.route, log_odds_of(claim.chance))
+        surest.setdefault(claim.route, log_odds(claim.chance))
     scores = (whole.scores / (whole.mass + 0.01) ** 0.5).tolist()
     leader = max(surest.values(), default=0)
     return {
         route: {
             "bias": 1.0,
-            "surest": log_odds,
-            "leads": log_odds == leader,
-            "behind": min(leader - log_odds, 4),
+            "surest": odds,
+            "leads": odds == leader,
+            "behind": min(leader - odds, 4),
             "sentences": log(sentences),
             "whole": scores[route],
             "whole_behind": max(scores) - scores[route],
         }
-        for route, log_odds in surest.items()
+        for route, odds in surest.items()
     }

@@ -11,9 +11,10 @@ from typing import Literal
 import numpy as np
 
 from routing_lib.folds import deal
+from routing_lib.odds import chance
 from routing_lib.routes import RouteTable
 from routing_lib.scored.calibration import Block, calibrate, observe
-from routing_lib.scored.features import Weights, chance, text_features
+from routing_lib.scored.features import Weights, text_features
 from routing_lib.scored.path import DecisionPath
 from routing_lib.scored.prior import USUAL_SHARE, for_scorer, prior_models, unwary_models
 from routing_lib.scored.scorer import Scorer

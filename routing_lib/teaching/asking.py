@@ -80,7 +80,7 @@ def ask_router(
 
     with progress_bar("Asking", budget) as bar:
         for questions in _rounds(labeller, budget):
-            answered = map_in_threads(put, questions, getattr(router, "concurrency", 1))
+            answered = map_in_threads(put, questions, router.concurrency)
             if not any(answered) and len(errors) >= min(budget, 5):
                 raise RoutingFailedError(f"The router answered none of a round: {errors[-1]}")
     if errors:

@@ -20,9 +20,7 @@ class TfidfScorer(Scorer):
         self.table = learn_table(list(map(split_words, texts)), labels)
 
     def score(self, texts: list[str]) -> Floats:
-        found = self.evidence(texts)
-        scores: Floats = np.column_stack([found.scores, found.out_of_scope])
-        return scores / np.sqrt(found.mass + 0.01)[:, None]  # type: ignore[no-any-return]
+        return self.evidence(texts).as_scores()
 
     def evidence(self, texts: list[str]) -> Evidence:
         return self._evidence(self.table.totals(list(map(split_words, texts))))
