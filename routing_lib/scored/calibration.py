@@ -26,10 +26,10 @@ class Block:
     def __init__(self, path: DecisionPath, trials: list[Trial], evidence: Evidence) -> None:
         self.path, self.trials, self.evidence = path, trials, evidence
         self.texts = [trial.text for trial in trials]
+        self.is_long = path.is_long(self.texts[0])
         self.truth = np.zeros((len(trials), path.route_count), bool)
         for row, trial in zip(self.truth, trials, strict=True):
             row[list(trial.routes)] = True
-        self.in_scope = self.truth.any(axis=1)
 
 
 def observe(path: DecisionPath, trials: list[Trial]) -> Iterator[Block]:
@@ -44,28 +44,26 @@ def calibrate(
     blocks: Sequence[Block], worth: dict[Kind, float], models: dict[str, Weights], fit_scope: bool
 ) -> None:
     """Refit `models`, which the folds' paths share, in the order in which they are asked."""
-    short = [block for block in blocks if not block.path.is_long(block.texts[0])]
-    for step in zip(*(_short_examples(block, worth) for block in short), strict=True):
+    short = [_short_examples(block, worth) for block in blocks if not block.is_long]
+    for step in zip(*short, strict=True):
         name = step[0][0]
         if fit_scope or name != "in_scope":
             models[name] = fit_logistic((examples for _, examples in step), models[name])
-    claims = (
-        (features, route in trial.routes, worth[trial.kind])
-        for block in blocks
-        if block not in short
-        for trial, (_, found) in zip(
-            block.trials, block.path.claims(block.texts, block.evidence), strict=True
-        )
-        for route, features in found.items()
-    )
+    claims = (each for block in blocks if block.is_long for each in _long_examples(block, worth))
     models["request"] = fit_logistic(claims, models["request"])
+
+
+def _long_examples(block: Block, worth: dict[Kind, float]) -> Iterator[Examples]:
+    claims = block.path.claims(block.texts, block.evidence)
+    for trial, (_, found) in zip(block.trials, claims, strict=True):
+        yield from ((found[route], route in trial.routes, worth[trial.kind]) for route in found)
 
 
 def _short_examples(
     block: Block, worth: dict[Kind, float]
 ) -> Iterator[tuple[str, Examples | None]]:
     """Go along the path, and stop before each model with the examples to refit it on."""
-    path, truth, in_scope = block.path, block.truth, block.in_scope
+    path, truth, in_scope = block.path, block.truth, block.truth.any(axis=1)
     weights = np.array([worth[trial.kind] for trial in block.trials])
     best, features = path.describe(block.texts, block.evidence)
     yield "several", (features, truth.sum(axis=1) > 1, weights)

@@ -108,9 +108,8 @@ class DecisionPath:
         found = self.search(texts, evidence, features)
         chances: Any = found and self.weigh_search(found, features)
         scope, confidence = self.judge(features)
-        bests, answers = listed(best), list[Answer]()
-        for route, odds, sure in zip(bests, listed(scope), listed(confidence), strict=True):
-            answers.append(((route,) if odds >= 0 else (), sure, None))
+        bests = listed(best)
+        answers = list(map(_uncut, bests, listed(scope), listed(confidence)))
         if isinstance(found, RunnersUp):
             for row, labels in found.that_apply(chances):
                 routes, sure, _ = answers[row]
@@ -211,6 +210,10 @@ class DecisionPath:
             if scope >= 0:  # the evidence may be spread over several sentences
                 claims.append(Claim(best, confidence, ""))
             yield claims, route_features(claims, len(sentences), evidence.take([row]))
+
+
+def _uncut(best: int, scope: float, confidence: float) -> Answer:
+    return (best,) if scope >= 0 else (), confidence, None
 
 
 def _joined(best: int, confidence: float, sides: list[Answer]) -> Answer:
