@@ -32,7 +32,7 @@ from routing_lib.scored.scorer import Evidence, Features, Floats, Ints, Scorer
 from routing_lib.scored.sentences import Claim, has_paragraphs, route_features, sentences_of
 from routing_lib.words import split_at
 
-SEARCH_AT = log(0.1)  # the log-odds of several routes at which a text is searched for them
+SEARCH_AT = log(0.06)  # the log-odds of several routes at which a text is searched for them
 # Below a half, because an uncut text with signs of two requests is often wrong as well.
 CUT_AT, LABEL_AT = 0.35, 0.45
 _CUT_AGAIN_AT = 0.7  # unless marked: the words that join two requests can pass for a third
