@@ -12,7 +12,8 @@ from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.constants import TAG_NOSTREAM
 
 from routing_lib.graph.state import Usage, total
-from routing_lib.prices import Price, cost_of
+from routing_lib.llm.replies import usage_of
+from routing_lib.prices import Price
 
 Prices = Price | Mapping[str, Price] | None
 
@@ -47,7 +48,7 @@ class Meter(BaseCallbackHandler):
 
     def usage(self, seconds: float, prices: Prices) -> Usage:
         calls = [
-            _usage_of(
+            usage_of(
                 self.replies.get(run), prices.get(model) if isinstance(prices, Mapping) else prices
             )
             for run, model in self.models.copy().items()
@@ -57,15 +58,6 @@ class Meter(BaseCallbackHandler):
     def _refuse_if_closed(self) -> None:
         if self.closed:
             raise TimeoutError("The customer has had a reply, so this work must stop.")
-
-
-def _usage_of(reply: AIMessage | None, price: Price | None) -> Usage:
-    usage = Usage(seconds=0.0, llm_calls=1, input_tokens=None, output_tokens=None, cost=None)
-    if reply and reply.usage_metadata:
-        read = usage["input_tokens"] = reply.usage_metadata["input_tokens"]
-        written = usage["output_tokens"] = reply.usage_metadata["output_tokens"]
-        usage["cost"] = cost_of(read, written, price)
-    return usage
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What the graph takes, keeps and gives. Messages apart, all of it is plain JSON data."""
 
 import operator
+from collections.abc import Mapping, Sequence
 from time import time
 from typing import Annotated, Any
 
@@ -74,7 +75,7 @@ def event(name: str, **details: Any) -> Event:
     return {"event": name, "at": time(), **details}
 
 
-def total(usages: list[Usage], seconds: float) -> Usage:
+def total(usages: Sequence[Mapping[str, Any]], seconds: float) -> Usage:
     """Add up work that took `seconds` in all."""
     return Usage(
         seconds=seconds,

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import regex
+
+from routing_lib.prices import Price, cost_of
 
 if TYPE_CHECKING:
     from langchain_core.messages import AIMessage
@@ -42,6 +44,15 @@ def why_incomplete(message: AIMessage) -> str | None:
     if "content_filter" in endings:
         return "the provider's filter refused it"
     return "the reply was cut off" if endings & _CUT_OFF else None
+
+
+def usage_of(reply: AIMessage | None, price: Price | None) -> dict[str, Any]:
+    """What one call used. `None` is unknown, as for a call that got no reply."""
+    if reply is None or not reply.usage_metadata:
+        return {"llm_calls": 1, "input_tokens": None, "output_tokens": None, "cost": None}
+    read, written = reply.usage_metadata["input_tokens"], reply.usage_metadata["output_tokens"]
+    cost = cost_of(read, written, price)
+    return {"llm_calls": 1, "input_tokens": read, "output_tokens": written, "cost": cost}
 
 
 def check_prompt_was_read(messages: list[Message], tokens_read: int | None) -> None:

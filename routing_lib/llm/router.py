@@ -26,8 +26,9 @@ from routing_lib.llm.replies import (
     BadReplyError,
     check_prompt_was_read,
     read_reply,
+    usage_of,
 )
-from routing_lib.prices import Price, check_price, cost_of
+from routing_lib.prices import Price, check_price
 from routing_lib.request import request_text
 from routing_lib.router import Router
 from routing_lib.routes import Routes, RouteTable
@@ -169,12 +170,12 @@ class LLMRouter(Router):
         cause = describe(error, self.model)
         if is_setup_mistake(error):
             raise SetupError(f"Check the LLM's key, model, base URL and credit: {cause}") from None
-        decision = self._metered(None)
-        decision.outcome, decision.error = "failed", cause
-        return decision
+        return Decision([], "failed", error=cause, **usage_of(None, self.prices))
 
     def _read(self, reply: AIMessage, messages: list[Message]) -> Decision:
-        decision, nothing = self._metered(reply), self._prompt.nothing
+        seconds = reply.response_metadata.get("headers", {}).get(RECORDED_SECONDS, 0)
+        decision = Decision([], seconds=float(seconds), **usage_of(reply, self.prices))
+        nothing = self._prompt.nothing
         try:
             check_prompt_was_read(messages, decision.input_tokens)
             names = read_reply(reply, self._prompt.names, nothing)
@@ -188,19 +189,6 @@ class LLMRouter(Router):
             decision.confidence, decision.scores = weigh(tokens, self._prompt.names)
         if self.default is None:
             decision.scores.pop(nothing, None)
-        return decision
-
-    def _metered(self, reply: AIMessage | None) -> Decision:
-        """A decision with no routes yet, and what the call used as far as that is known."""
-        decision = Decision([], llm_calls=1, input_tokens=None, output_tokens=None, cost=None)
-        if reply is None:
-            return decision
-        headers = reply.response_metadata.get("headers", {})
-        decision.seconds = float(headers.get(RECORDED_SECONDS, 0))
-        if usage := reply.usage_metadata:
-            read, written = usage["input_tokens"], usage["output_tokens"]
-            decision.input_tokens, decision.output_tokens = read, written
-            decision.cost = cost_of(read, written, self.prices)
         return decision
 
 
