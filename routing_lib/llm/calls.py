@@ -45,13 +45,13 @@ def with_options(model: Model, schema: Json, deadline: float) -> Model:
 
 class Caller(Model):
     def __init__(self, model: BaseChatModel, schema: Json, deadline: float) -> None:
-        self.model, self.schema, self.deadline = model, schema, deadline
+        self.model, self.deadline = model, deadline
         fields = type(model).model_fields
-        self._native_schema = {} if _is_openai(model) else _structured_output(model, schema)
+        self._schema_arguments = _structured_output(model, schema)
         offered = {  # in the order in which they are given up
             "logprobs": "top_logprobs" in fields and vars(model).get("logprobs") is not False,
             "temperature": "temperature" in fields,
-            "schema": _is_openai(model) or bool(self._native_schema),
+            "schema": bool(self._schema_arguments),
         }
         self._options = [name for name in offered if offered[name]]
         self._calls_without: Counter[str] = Counter()
@@ -105,7 +105,6 @@ class Caller(Model):
     def _request(self, options: list[str], bound: Json) -> tuple[BaseChatModel, Json]:
         """The model and its arguments for one try. What the user set or bound stands."""
         model = self.model
-        ours: Json = {}
         if "temperature" in options:
             takes_one = (model.profile or {}).get("temperature", True)
             if takes_one and "temperature" not in model.model_fields_set:
@@ -113,25 +112,20 @@ class Caller(Model):
         elif "temperature" in self._options:  # refused, so the user's own must go too
             model = model.model_copy(update={"temperature": None})
             bound = {name: value for name, value in bound.items() if name != "temperature"}
-        if "logprobs" in options:
-            ours |= {"logprobs": True, "top_logprobs": 5}
-        if "schema" in options:
-            ours |= self._native_schema
+        logprobs = {"logprobs": True, "top_logprobs": 5} if "logprobs" in options else {}
+        schema = self._schema_arguments if "schema" in options else {}
         if _is_openai(model):
-            return model, self._for_openai(model, ours, bound, "schema" in options)
-        return model, ours | bound
+            return model, self._for_openai(model, logprobs, schema, bound)
+        return model, logprobs | schema | bound
 
-    def _for_openai(self, model: Any, ours: Json, bound: Json, with_schema: bool) -> Json:
-        schema = {"name": "routes", "strict": True, "schema": self.schema}
-        form = {"response_format": {"type": "json_schema", "json_schema": schema}}
-        form = form if with_schema else {}
+    def _for_openai(self, model: Any, logprobs: Json, schema: Json, bound: Json) -> Json:
         if model._use_responses_api(model.model_kwargs | bound):
-            arguments = form | bound  # its log-probabilities are of another form, and not read
+            arguments = schema | bound  # its log-probabilities are of another form, and not read
         else:
             # Sent as `extra_body`, the schema leaves the client's parser out, which would
             # raise on an odd reply and lose its text and usage.
             theirs = bound.get("extra_body", model.extra_body) or {}
-            arguments = ours | bound | {"extra_body": form | theirs}
+            arguments = logprobs | bound | {"extra_body": schema | theirs}
         if model.request_timeout in (None, TIMEOUT):  # ends a call that was left behind
             arguments.setdefault("timeout", self.deadline + 0.1)
         return arguments | {"stream": False}
@@ -144,6 +138,9 @@ def _is_openai(model: BaseChatModel) -> bool:
 
 def _structured_output(model: BaseChatModel, schema: Json) -> Json:
     """The arguments with which the client holds a reply's text to a schema, if it can."""
+    if _is_openai(model):
+        named = {"name": "routes", "strict": True, "schema": schema}
+        return {"response_format": {"type": "json_schema", "json_schema": named}}
     if (model.profile or {}).get("structured_output", True):
         with suppress(NotImplementedError, TypeError, ValueError):
             match model.with_structured_output({"title": "routes", **schema}, method="json_schema"):
