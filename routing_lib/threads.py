@@ -13,7 +13,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def start_thread(function: Callable[[Item], Result], item: Item) -> Future[Result]:
+def start_thread(function: Callable[..., Result], *arguments: object) -> Future[Result]:
     """A blocking call cannot be interrupted, so it gets a thread that can be left behind.
 
     In a pool, a few hung calls would starve the rest and keep the process from exiting.
@@ -23,7 +23,7 @@ def start_thread(function: Callable[[Item], Result], item: Item) -> Future[Resul
 
     def work() -> None:
         try:
-            future.set_result(function(item))
+            future.set_result(function(*arguments))
         except StopIteration as error:  # an asyncio future refuses to carry it
             future.set_exception(RuntimeError(repr(error)))
         except BaseException as error:
@@ -42,7 +42,7 @@ def map_in_threads(
     waiting = deque(enumerate(items))
     results: dict[int, Result] = {}
 
-    def work(_: int) -> None:
+    def work() -> None:
         while True:
             try:
                 row, item = waiting.popleft()
@@ -51,7 +51,7 @@ def map_in_threads(
             results[row] = copy_context().run(function, item)
 
     try:
-        workers = [start_thread(work, n) for n in range(min(at_once, len(waiting)))]
+        workers = [start_thread(work) for _ in range(min(at_once, len(waiting)))]
         for worker in as_completed(workers):
             worker.result()
     finally:

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 from inspect import isawaitable, iscoroutinefunction
 from time import monotonic, time
 from typing import Any
@@ -101,7 +101,7 @@ class Attempt:
         if iscoroutinefunction(work):
             result = work(argument)
         else:
-            thread = start_thread(partial(self.guard.counted, work), argument)
+            thread = start_thread(self.guard.counted, work, argument)
             if self.blocking:
                 result = result_within(self.seconds_left(), thread)
             else:
