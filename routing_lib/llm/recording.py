@@ -102,8 +102,6 @@ class Recording(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         await request.aread()
-        if self._live is None:
-            return self.handle_request(request)
         return await asyncio.to_thread(self.handle_request, request)
 
 
