@@ -28,7 +28,7 @@ from routing_lib.evaluation import (
     cross_validate,
     suspect_labels,
 )
-from routing_lib.evaluation.splits import is_inferred, split_of
+from routing_lib.evaluation.splits import held_out_split, is_inferred, split_of
 from routing_lib.evaluation.trial import shared_default
 from routing_lib.folds import duplicate_key
 from routing_lib.hybrid import HybridRouter
@@ -109,7 +109,7 @@ def _fit_and_score(
         return routers
 
     notes += trainer.notes(kinds, data)
-    if split := _held_out_split(data):
+    if split := held_out_split(data):
         training = data[split_of(data) != split]
         if training.empty:
             raise InputError(f"{options.file} has no training rows.")
@@ -145,14 +145,9 @@ def _score_saved(
     table = RouteTable(list(routes.values()), shared_default(routers.values()))
     data = read_labelled(options, table)
     notes.append("The scores are too high if a router was trained on the rows that are scored.")
-    split = _held_out_split(data)
+    split = held_out_split(data)
     rows = data if split else data.drop(columns="split", errors="ignore")
     return data, table, compare(routers, rows, split=split)
-
-
-def _held_out_split(data: pd.DataFrame) -> str | None:
-    splits = set(split_of(data)) if "split" in data else set()
-    return next((split for split in ("test", "validation") if split in splits), None)
 
 
 def _bundled(suffix: str) -> str:

@@ -13,7 +13,7 @@ def run(options: Namespace) -> None:
         raise InputError("Give a file of labelled queries, a route table as --routes, or both.")
     check_output(options.output, options)
     data, table = read_inputs(options)
-    rows = data[split_of(data) != "test"] if "split" in data else data
+    rows = data[split_of(data) != "test"]
     if options.file and rows.empty:
         raise InputError(f"{options.file} has no training rows.")
     trainer = Trainer(table, options)

@@ -11,7 +11,7 @@ from routing_lib.checks import check_rows
 from routing_lib.errors import InputError, InputTypeError
 from routing_lib.evaluation import charts, display
 from routing_lib.evaluation.results import Results
-from routing_lib.evaluation.splits import is_inferred, split_of
+from routing_lib.evaluation.splits import held_out_split, is_inferred, split_of
 from routing_lib.evaluation.trial import models_of, run_trial, shared_default
 from routing_lib.folds import deal, duplicate_key
 from routing_lib.router import Router
@@ -38,12 +38,11 @@ def compare(
             raise InputTypeError(f"{name!r} must be a Router, not {type(router).__name__}.")
     _check_table(data)
     if "split" in data:
-        data = data.assign(split=split_of(data))
-        split = split or ("test" if (data["split"] == "test").any() else "validation")
+        split = split or held_out_split(data) or "validation"
     default = shared_default(routers.values())
     rows = data[~is_inferred(data)]
     if split:
-        rows = rows[rows["split"] == split] if "split" in rows else rows.iloc[:0]
+        rows = rows[split_of(rows) == split]
     if rows.empty:
         raise InputError(
             f"The data has no {split or 'labelled'} rows to score. "

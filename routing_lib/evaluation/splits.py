@@ -16,7 +16,9 @@ _SPLIT_OF = {spelling: split for split, spellings in _SPELLINGS.items() for spel
 
 
 def split_of(data: pd.DataFrame) -> "pd.Series[str]":
-    """The `split` column, with each value as "train", "validation" or "test"."""
+    """Each row's split: "train", "validation" or "test". With no such column, all are "train"."""
+    if "split" not in data:
+        return pd.Series("train", data.index, dtype=str)
     splits = data["split"].astype(str).str.strip().str.lower().map(_SPLIT_OF)
     if splits.isna().any():
         row = data[splits.isna()].iloc[0]
@@ -25,6 +27,12 @@ def split_of(data: pd.DataFrame) -> "pd.Series[str]":
             "which is not train, validation or test."
         )
     return splits
+
+
+def held_out_split(data: pd.DataFrame) -> str | None:
+    """The split to report on, if the data sets any rows aside."""
+    splits = set(split_of(data))
+    return next((split for split in ("test", "validation") if split in splits), None)
 
 
 def is_inferred(data: pd.DataFrame) -> NDArray[np.bool_]:
@@ -41,7 +49,7 @@ def add_split(data: pd.DataFrame) -> pd.DataFrame:
     rows gets them from its training rows. Duplicates stay on one side, and inferred rows are
     for training.
     """
-    splits = split_of(data) if "split" in data else pd.Series("train", data.index, dtype=str)
+    splits = split_of(data)
     missing = [split for split in ("test", "validation") if not (splits == split).any()]
     if missing:
         training = (splits == "train").to_numpy() & ~is_inferred(data)
