@@ -62,17 +62,15 @@ def load(path: str) -> Router:
 
 def _classify_file(router: Router, options: Namespace) -> str | None:
     from routing_lib.progress import progress_bar
-    from routing_lib.query_files.stream import stream_records
+    from routing_lib.query_files.stream import CHUNK_ROWS, in_chunks, stream_records
 
-    chunks = stream_records(
-        options.file or "-", query_column=options.query_column, encoding=options.encoding
-    )
+    records = stream_records(options.file or "-", options.query_column, options.encoding)
     # Quoted, a cell also stays whole in a spreadsheet that splits on semicolons.
     table = csv.writer(sys.stdout, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     columns: list[str] = []
     done, failures, cause = 0, 0, None
     with progress_bar("classify") as bar:
-        for chunk in chunks:
+        for chunk in in_chunks(records, COSTLY_BATCH if router.costly else CHUNK_ROWS):
             if not options.json:
                 columns = _columns_to_copy(chunk, columns if done else None)
             for record, query, decision in _decisions(router, chunk, explain=options.json):
@@ -116,19 +114,16 @@ def _decisions(
 ) -> Iterator[tuple[Record, str, Decision]]:
     """A row that cannot be read fails alone."""
     decide = router.decide_batch if explain else router.decide_unexplained
-    size = COSTLY_BATCH if router.costly else len(chunk)
-    for start in range(0, len(chunk), size):
-        records = chunk[start : start + size]
-        queries, errors = [""] * len(records), {}
-        for place, record in enumerate(records):
-            try:
-                queries[place] = record.query
-                check_query(queries[place], f"{record.where}: The query")
-            except InputError as error:
-                errors[place] = Decision([], "failed", error=str(error))
-        sound = iter(decide(q for p, q in enumerate(queries) if p not in errors))
-        for place, record in enumerate(records):
-            yield record, queries[place], errors.get(place) or next(sound)
+    queries, errors = [""] * len(chunk), {}
+    for place, record in enumerate(chunk):
+        try:
+            queries[place] = record.query
+            check_query(queries[place], f"{record.where}: The query")
+        except InputError as error:
+            errors[place] = Decision([], "failed", error=str(error))
+    sound = iter(decide(q for p, q in enumerate(queries) if p not in errors))
+    for place, record in enumerate(chunk):
+        yield record, queries[place], errors.get(place) or next(sound)
 
 
 def _as_json(query: str, decision: Decision, **more: Any) -> str:

@@ -130,13 +130,9 @@ class Trainer:
 
 def _read_unlabelled(options: Namespace) -> list[str]:
     is_table = Path(options.unlabelled).suffix.lower() in TABLES
-    chunks = stream_records(
-        options.unlabelled,
-        query_column=options.query_column if is_table else None,
-        encoding=options.encoding,
-    )
-    queries = (record.query for chunk in chunks for record in chunk)
-    return [query for query in queries if 0 < len(query) <= MAX_QUERY_LENGTH]
+    query_column = options.query_column if is_table else None
+    records = stream_records(options.unlabelled, query_column, options.encoding)
+    return [record.query for record in records if 0 < len(record.query) <= MAX_QUERY_LENGTH]
 
 
 def announce(step: str) -> None:

@@ -25,32 +25,29 @@ def stream_queries(
     It reads the formats of `read_queries`, and plain text with a query on each line. A blank
     row is kept as "", so that results line up with the file.
     """
-    for chunk in stream_records(path, query_column=query_column, encoding=encoding):
-        yield list(map(checked_query, chunk))
+    for chunk in in_chunks(stream_records(fspath(path), query_column, encoding)):
+        for record in chunk:
+            check_query(record.query, f"{record.where}: The query")
+        yield [record.query for record in chunk]
 
 
-def stream_records(
-    path: str | PathLike[str], *, query_column: Names = None, encoding: str = "utf-8"
-) -> Iterator[list[Record]]:
-    """Like `stream_queries`, with each row's cells. A bad row raises only in `checked_query`."""
+def in_chunks(rows: Iterator[Record], size: int = CHUNK_ROWS) -> Iterator[list[Record]]:
+    """Lists of `size` rows, or of fewer where the rows are long."""
     chunk: list[Record] = []
     characters = 0
-    for record in _records(fspath(path), Columns(query_column), encoding):
+    for record in rows:
         chunk.append(record)
         characters += sum(len(str(cell)) for cell in record.cells.values())
-        if len(chunk) == CHUNK_ROWS or characters >= CHUNK_CHARACTERS:
+        if len(chunk) == size or characters >= CHUNK_CHARACTERS:
             yield chunk
             chunk, characters = [], 0
     if chunk:
         yield chunk
 
 
-def checked_query(record: Record) -> str:
-    check_query(query := record.query, f"{record.where}: The query")
-    return query
-
-
-def _records(path: str, columns: Columns, encoding: str) -> Iterator[Record]:
+def stream_records(path: str, query_column: Names, encoding: str) -> Iterator[Record]:
+    """Each row with its cells. A bad row raises only when its `query` is read."""
+    columns = Columns(query_column)
     if Path(path).suffix.lower() in TABLES:
         return records.read_records(path, columns, encoding)
     lines = read_lines(path, encoding)
