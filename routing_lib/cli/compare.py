@@ -74,11 +74,9 @@ def run(options: Namespace) -> str | None:
     if options.report:
         announce("Checking the labels for the report")
         embeddings = LocalEmbeddings() if options.embeddings else None
-        tables = {
-            "suspects": suspect_labels(data, table, embeddings=embeddings),
-            "changes": changes,
-        }
-        write_report(options.report, Path(options.file).name, result, chosen, advice, notes, tables)
+        suspects = suspect_labels(data, table, embeddings=embeddings)
+        source = Path(options.file).name
+        write_report(options.report, source, result, chosen, advice, notes, suspects, changes)
         print(f"Report: {options.report}")
     exact = result.scores["exact"][chosen]
     if options.fail_under is not None and round(exact - options.fail_under, 12) < 0:

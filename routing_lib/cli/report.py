@@ -2,7 +2,6 @@
 
 import warnings
 from base64 import b64encode
-from collections.abc import Mapping
 from functools import partial
 from io import BytesIO
 from math import isnan
@@ -30,7 +29,8 @@ def write_report(
     winner: str,
     advice: list[str],
     notes: list[str],
-    tables: Mapping[str, pd.DataFrame | None],
+    suspects: pd.DataFrame,
+    changes: pd.DataFrame | None,
 ) -> None:
     pages = Environment(
         loader=PackageLoader("routing_lib.cli", "."), autoescape=True, undefined=StrictUndefined
@@ -43,9 +43,10 @@ def write_report(
         winner=winner,
         advice=advice,
         notes=notes,
+        suspects=suspects,
+        changes=changes,
         display=display,
         most_rows=MOST_ROWS,
-        **tables,
     )
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(page, encoding="utf-8", errors="replace")

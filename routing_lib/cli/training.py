@@ -5,7 +5,6 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -87,11 +86,10 @@ class Trainer:
             queries, labels = asked["query"].tolist(), asked["routes"].tolist()
             return routing_lib.KeywordRouter(with_drawn_keywords(self.table, queries, labels))
         router = self._build(kind)
-        accepted = signature(router.fit).parameters
         extras: dict[str, Any] = {}
-        if "unlabelled" in accepted and self.unlabelled is not None:
+        if kind in ("tfidf", "embedding", "hybrid") and self.unlabelled is not None:
             extras["unlabelled"] = self.unlabelled
-        if "inferred" in accepted and inferred.any():
+        if kind in ("tfidf", "embedding") and inferred.any():
             extras["inferred"] = inferred.tolist()
         else:  # it would take guesses for the truth, and grow too sure of itself
             rows = rows[~inferred]
