@@ -197,6 +197,7 @@ def test_an_llm_is_compared_and_named_once_it_is_set_up(run, go_live):
     zero_shot = [r for r in provider.requests if len(r["messages"]) == 2]
     assert zero_shot == [], "the LLM was asked without examples"
     assert "$0.12" in out  # 100 tokens in and 10 out, a thousand times
+    assert out.endswith(" --prices 1.0 2.0\n"), "the train command lost the prices"
 
 
 def test_a_key_alone_starts_no_llm(run, monkeypatch):

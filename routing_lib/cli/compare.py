@@ -161,6 +161,8 @@ def _train_command(kind: str, options: Namespace) -> str:
     for name in [*_TRAINING_OPTIONS, "label_column", "encoding"]:
         if (value := getattr(options, name)) not in (None, "utf-8"):
             words += [f"--{name.replace('_', '-')}", str(value)]
+    if options.prices:
+        words += ["--prices", *map(str, options.prices)]
     if options.embeddings and kind == "hybrid":
         words.append("--embeddings")
     return shlex.join(words)
