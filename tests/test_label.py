@@ -101,18 +101,18 @@ def test_another_file_is_not_overwritten(folder, monkeypatch, text):
 
 def test_the_llm_says_how_many_calls_and_an_outage_loses_none(monkeypatch, capsys):
     def reply(body):
-        if len(provider.requests) > working:
+        # By name, because calls of the first run may still be arriving during the second.
+        if len(provider.requests) > 10 and body["model"] != "renewed":
             return error(401, "The key has expired.")
         return routes(next(TRUTH[q] for q in TRUTH if q in body["messages"][-1]["content"]))
 
     with FakeProvider(reply) as provider:
         for name, value in provider.environment().items():
             monkeypatch.setenv(name, value)
-        working = 10
         assert main([*LABEL, "--llm", "--budget", "25"]) == 2
         assert "asked about 25 messages" in capsys.readouterr().out
         assert len(answers()) == 10
-        working = 100
+        monkeypatch.setenv("ROUTING_LIB_MODEL", "renewed")
         assert main([*LABEL, "--llm", "--budget", "25"]) == 0
     shown = capsys.readouterr().out
     assert "asked about 15 messages" in shown and "Agreement 100%" in shown
