@@ -299,6 +299,16 @@ def test_single_batch_and_explained_calls_agree(router, cells, monkeypatch):
     assert router.classify_batch([]) == router.decide_batch([]) == []
 
 
+def test_a_batch_keeps_each_follow_up_with_its_query(router):
+    context, queries = (
+        {"previous_routes": ["sales"]},
+        ["", "yes please", "I forgot my password"] * 4,
+    )
+    assert router.classify_batch(queries, context) == [["general"], ["sales"], ["account"]] * 4
+    with pytest.raises(InputError, match="context must be a dict"):
+        router.classify_batch(queries, ["sales"])
+
+
 def test_batches_agree_on_multi_label_data():
     rows = TRAIN[(TRAIN["routes"].map(len) > 1) | (TRAIN.index % 10 == 0)]
     router = TfidfRouter().fit(rows["query"], rows["routes"])

@@ -22,14 +22,14 @@ from routing_lib.errors import InputError, InputTypeError
 from routing_lib.request import request_text
 from routing_lib.routes import Route, Routes
 from routing_lib.scored.estimator import Estimator
+from routing_lib.scored.explaining import explained
 from routing_lib.scored.follow_ups import is_reply, previous_routes
 from routing_lib.scored.path import Answer, DecisionPath
 from routing_lib.scored.prior import USUAL_SHARE
-from routing_lib.scored.scorer import Evidence, Scorer
+from routing_lib.scored.scorer import Scorer
 
 _STEP, _MOST_STEPS, _SLACK = 0.2, 25, 0.01  # of `limit_confidence`; a step is in log-odds
 _DIGITS = 9  # of a confidence: the last few differ between one query and a batch
-_SHARPNESS = 5.0  # a softmax at this scale is close to calibrated on sets of 6 to 150 routes
 _DENIAL = re.compile(
     r"\b(?:(?:this|it|that)(?:['’]s| is| has)(?:n['’]t| not| nothing)|not) "
     r"(?:about|to do with|related to|an? \w+ (?:issue|problem|question|query))\b[^.,;:!?\n]{0,60}"
@@ -58,11 +58,8 @@ class ScoredRouter(Estimator):
     ) -> None:
         super().__init__(routes, default=default)
         _check_settings(scorer, out_of_scope_share, max_routes)
-        self.scorer, self.out_of_scope_share, self.max_routes = (
-            scorer,
-            out_of_scope_share,
-            max_routes,
-        )
+        self.scorer = scorer
+        self.out_of_scope_share, self.max_routes = out_of_scope_share, max_routes
         self.routes = self.table
         """As given. If it has no specialist, `fit` takes them from the labels."""
         self.expected_share = USUAL_SHARE if out_of_scope_share is None else out_of_scope_share
@@ -156,7 +153,7 @@ class ScoredRouter(Estimator):
     def decide_unexplained(
         self, queries: Iterable[str], context: Context | None = None
     ) -> list[Decision]:
-        if context and previous_routes(context):
+        if previous_routes(check_context(context)):
             return self.decide_batch(queries, context)
         queries, stage = check_queries(queries), self.name
         return [
@@ -187,23 +184,14 @@ class ScoredRouter(Estimator):
         previous = [name for name in previous_routes(context) if name in self.specialists]
         path, asked = self.path, iter(queries)
         for texts, evidence in path.scored(list(map(request_of, queries))):
-            for row, answer in enumerate(path.read(texts, evidence)):
-                decision = self._explain(texts[row], evidence.take([row]), answer)
+            for row, (routes, sure, parts) in enumerate(path.read(texts, evidence)):
+                answer = routes[: self.max_routes], round(sure, _DIGITS), parts
+                own = texts[row], evidence.take([row])
+                decision = explained(answer, *own, path.scorer, self._names)
                 if previous and is_reply(next(asked), decision, previous):
-                    routes = previous[: self.max_routes]
-                    decision = Decision(routes, scores=decision.scores, stage="follow_up")
+                    stays = previous[: self.max_routes]
+                    decision = Decision(stays, scores=decision.scores, stage="follow_up")
                 yield decision
-
-    def _explain(self, text: str, evidence: Evidence, answer: Answer) -> Decision:
-        routes, confidence, parts, path = answer[0], round(answer[1], _DIGITS), answer[2], self.path
-        parts = {route: parts[route] if parts else text for route in routes[: self.max_routes]}
-        return Decision(
-            [self._names[route] for route in parts],
-            confidence=confidence,
-            scores=dict(zip(self._names, _shares(evidence, list(parts), confidence), strict=True)),
-            evidence={self._names[r]: path.scorer.explain(part, r) for r, part in parts.items()},
-            parts={self._names[route]: part for route, part in parts.items()},
-        )
 
     def path_state(self) -> dict[str, Any]:
         """What a subclass's `to_state` saves, beside its scorer."""
@@ -248,20 +236,6 @@ def request_of(message: str) -> str:
     if has_clauses and ("ot " in text or "t a" in text or "to do with" in text):  # for speed
         return _DENIAL.sub("", text).strip() or text
     return text
-
-
-def _shares(evidence: Evidence, chosen: list[int], confidence: float) -> list[float]:
-    """A score from 0 to 1 for every route. The chosen ones rank first, strictly and in order."""
-    logits = evidence.scores * np.float64(_SHARPNESS / (evidence.mass + 0.01) ** 0.5)
-    odds = np.exp(logits - logits.max())
-    shares: list[float] = (odds * ((1 if chosen else 1 - confidence) / odds.sum())).tolist()
-    if chosen and chosen != [evidence.scores.argmax()]:
-        least = max([confidence, *(s for route, s in enumerate(shares) if route not in chosen)])
-        lifted = sorted((max(shares[route], least) for route in chosen), reverse=True)
-        shares = [share * (1 - 1e-6) for share in shares]
-        for rank, (route, share) in enumerate(zip(chosen, lifted, strict=True)):
-            shares[route] = share * (1 - 1e-9 * rank)
-    return shares
 
 
 def _check_settings(scorer: object, share: object, max_routes: object) -> None:
