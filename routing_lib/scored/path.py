@@ -8,6 +8,8 @@ Six small logistic models decide. calibration.py fits them on held-out rows.
     label         In multi-label data: does a runner-up apply as well?
     request       In a long message: is a sentence's route asked for, or only background?
     mistaken      Is the text in scope, but not for exactly these routes?
+
+Start at `read`. Each step takes a list of texts, so that a batch needs few calls to the scorer.
 """
 
 from collections.abc import Iterator
@@ -115,18 +117,15 @@ class DecisionPath:
                 routes, sure, _ = answers[row]
                 answers[row] = routes and (*routes, *labels), sure, None
         elif found:
-            gibberish, chances = listed(features["gibberish"]), listed(chances)
-            needed = [CUT_AT if m else unmarked_cut_at for m in listed(found.features["marked"])]
-            made = [
-                n
-                for n, row in enumerate(found.rows)
-                if chances[n] >= needed[n] and not gibberish[row]
-            ]
-            for n, sides in self._read_sides(texts, found, made).items():
-                answers[found.rows[n]] = _joined(bests[found.rows[n]], chances[n], sides)
+            chances = listed(chances)
+            made = _worth_making(found, chances, listed(features["gibberish"]), unmarked_cut_at)
+            for cut, sides in self._read_sides(texts, found, made).items():
+                row = found.rows[cut]
+                answers[row] = _joined(bests[row], chances[cut], sides)
         return answers
 
     def describe(self, texts: list[str], evidence: Evidence) -> tuple[Any, Features]:
+        """Each text's best route, and its features."""
         best, features = text_features(evidence)
         features["marked"] = unlisted(list(map(has_marks, texts))) if self.several_by else 0.0
         return best, features
@@ -216,7 +215,18 @@ def _uncut(best: int, scope: float, confidence: float) -> Answer:
     return (best,) if scope >= 0 else (), confidence, None
 
 
+def _worth_making(
+    cuts: Cuts, chances: list[float], gibberish: list[bool], unmarked_at: float
+) -> list[int]:
+    return [
+        cut
+        for cut, marked in enumerate(listed(cuts.features["marked"]))
+        if chances[cut] >= (CUT_AT if marked else unmarked_at) and not gibberish[cuts.rows[cut]]
+    ]
+
+
 def _joined(best: int, confidence: float, sides: list[Answer]) -> Answer:
+    """The answer for a text that was cut. The whole text's `best` route comes first."""
     pieces: dict[int, list[str]] = {best: []}
     for _, sure, parts in sides:
         confidence *= sure

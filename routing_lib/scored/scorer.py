@@ -90,12 +90,11 @@ class Scorer(ABC):
         places, lefts, end = [], [], 0
         for tried, worths in zip(marked, marks, strict=True):
             start, end = end, end + 2 * len(tried)
-            scores = found.scores[start:end]
-            at = (
-                best_place(scores[::2], scores[1::2], [worths[p] for p in tried]) if tried else None
-            )
+            scores = found.scores[start:end]  # a left side, then its right side
+            at = best_place(scores[::2], scores[1::2], [worths[place] for place in tried])
             places.append(0 if at is None else tried[at])
-            lefts += [] if at is None else [start + 2 * at]
+            if at is not None:
+                lefts.append(start + 2 * at)
         return places, [found.take(lefts), found.take([row + 1 for row in lefts])]
 
     def explain(self, text: str, route: int) -> list[str]:
@@ -105,6 +104,8 @@ class Scorer(ABC):
 
 def best_place(lefts: Floats, rights: Floats, marks: list[float]) -> int | None:
     """Of the cuts whose sides have these scores, the one that best fits two different routes."""
+    if not marks:
+        return None
     worth = np.maximum.reduce(lefts, axis=1) + np.maximum.reduce(rights, axis=1) + marks
     worth[lefts.argmax(axis=1) == rights.argmax(axis=1)] = -inf
     best = int(worth.argmax())
