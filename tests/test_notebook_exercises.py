@@ -117,7 +117,7 @@ def live(tmp_path_factory):
         yield reader
 
 
-@pytest.mark.parametrize("number", ["01", "02", "03", "04", "05"])
+@pytest.mark.parametrize("number", ["01", "02", "03", "04", "05", "07", "08", "09"])
 def test_a_notebook_and_its_solutions_replay_with_more_keywords(replaying, number):
     replaying.edit_routes('keywords = ["bill",', 'keywords = ["bank", "paid", "money", "bill",')
     replaying.run(*from_the_top(number))
