@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 import routing_lib
@@ -15,3 +18,14 @@ def test_a_failed_import_names_its_cause(monkeypatch):
 
 def test_an_unknown_name_is_no_attribute():
     assert not hasattr(routing_lib, "NoSuchRouter")
+
+
+def test_a_hybrid_of_keywords_loads_no_numpy():
+    program = """
+import sys
+from routing_lib import HybridRouter, KeywordRouter, Route
+stages = [KeywordRouter([Route("billing", keywords=["refund"])]) for _ in range(2)]
+assert HybridRouter(stages).classify("A refund") == ["billing"]
+assert "numpy" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

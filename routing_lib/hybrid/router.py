@@ -7,7 +7,6 @@ from time import perf_counter
 from types import EllipsisType
 from typing import Any, Self
 
-from routing_lib.archive import dump
 from routing_lib.checks import (
     Context,
     Labels,
@@ -24,7 +23,6 @@ from routing_lib.hybrid.stage import SURE, Stage
 from routing_lib.hybrid.trust import Trust
 from routing_lib.router import Router
 from routing_lib.routes import Route, RouteTable
-from routing_lib.storage import restore
 
 EVEN = 0.5
 """Below this, an answer is likelier wrong than right."""
@@ -182,6 +180,8 @@ class HybridRouter(Router):
         return SURE if any(router.costly for router in self._given[1:]) else EVEN
 
     def to_state(self) -> dict[str, Any]:
+        from routing_lib.archive import dump  # loads zipfile
+
         return {
             "stages": [dump(router) for router in self.stages],
             "budget": self.budget,
@@ -196,6 +196,8 @@ class HybridRouter(Router):
 
     @classmethod
     def from_state(cls, table: RouteTable, state: dict[str, Any], **given: Any) -> Self:
+        from routing_lib.storage import restore
+
         routers = [restore(stage, **given) for stage in state["stages"]]
         hybrid = cls(routers, budget=state["budget"], target=state["target"], default=table.default)
         hybrid.table, hybrid.threshold = table, state["threshold"]

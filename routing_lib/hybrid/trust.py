@@ -24,7 +24,7 @@ class Trust:
     """Where it agrees: what the less sure side adds to the surer one."""
 
     def alone(self, stated: float) -> float:
-        return chance(_along(self.stated, log_odds(max(0.0, stated))))
+        return float(chance(_along(self.stated, log_odds(max(0.0, stated)))))
 
     def disagreeing(self, earlier: float, later: float) -> tuple[float, float]:
         """The chance of each of two different answers. Both may be wrong."""
@@ -34,7 +34,7 @@ class Trust:
 
     def agreeing(self, earlier: float, later: float) -> float:
         support = log1p(exp(log_odds(min(earlier, later))))
-        return chance(log_odds(max(earlier, later)) + _along(self.agreed, support))
+        return float(chance(log_odds(max(earlier, later)) + _along(self.agreed, support)))
 
 
 def _along(line: Line, value: float) -> float:
