@@ -153,6 +153,7 @@ HEADERS = "From: Ann <a@example.com>\nSent: 3 March 2026 10:02\nSubject: Help\n\
         ("Hub\n\nDo not click links. Parcel missing. This email is confidential.", "missing."),
         ("Slow: https://example.com/src/System.Net.Http/login?a=1", "Slow: System.Net.Http"),
         ("It broke.\nAnsprechpartnerin: my wife <a@example.com>", "Ansprechpartnerin: my wife"),
+        ("The shop WWW.EXAMPLE.COM is on/off", "The shop is on/off"),
         ("Is the <script> tag slow? See </script>", "tag slow? See"),
     ],
 )

@@ -47,9 +47,7 @@ def without_links(text: str) -> str:
         return text
     # The pattern is slow, so it is shown only the words that could hold a match.
     words = [
-        _LINK_OR_ADDRESS.sub(_code_names, f" {word}")
-        if "/" in word or "@" in word or "ww." in word
-        else f" {word}"
+        _LINK_OR_ADDRESS.sub(_code_names, f" {word}") if "." in word or ":" in word else f" {word}"
         for word in text.split(" ")
     ]
     return "".join(words).removeprefix(" ")
