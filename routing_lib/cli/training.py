@@ -130,7 +130,8 @@ def _read_unlabelled(options: Namespace) -> list[str]:
     is_table = Path(options.unlabelled).suffix.lower() in TABLES
     query_column = options.query_column if is_table else None
     records = stream_records(options.unlabelled, query_column, options.encoding)
-    return [record.query for record in records if 0 < len(record.query) <= MAX_QUERY_LENGTH]
+    queries = (record.query for record in records)
+    return [query for query in queries if 0 < len(query) <= MAX_QUERY_LENGTH]
 
 
 def announce(step: str) -> None:

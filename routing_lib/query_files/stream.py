@@ -26,9 +26,12 @@ def stream_queries(
     row is kept as "", so that results line up with the file.
     """
     for chunk in in_chunks(stream_records(fspath(path), query_column, encoding)):
-        for record in chunk:
-            check_query(record.query, f"{record.where}: The query")
-        yield [record.query for record in chunk]
+        yield list(map(_checked_query, chunk))
+
+
+def _checked_query(record: Record) -> str:
+    check_query(query := record.query, f"{record.where}: The query")
+    return query
 
 
 def in_chunks(rows: Iterator[Record], size: int = CHUNK_ROWS) -> Iterator[list[Record]]:

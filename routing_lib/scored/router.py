@@ -148,7 +148,7 @@ class ScoredRouter(Estimator):
     ) -> list[list[str]]:
         if context is not None:
             return super().classify_batch(queries, context)
-        return [self._named(routes) for routes, _, _ in self._answers(queries)]
+        return [self._named(routes) for routes, _, _ in self._answers(check_queries(queries))]
 
     def decide_unexplained(
         self, queries: Iterable[str], context: Context | None = None
@@ -217,8 +217,8 @@ class ScoredRouter(Estimator):
             self.routes = replace(self.table, routes=kept)
         return self
 
-    def _answers(self, queries: Iterable[str]) -> list[Answer]:
-        path, texts = self.path, list(map(request_of, check_queries(queries)))
+    def _answers(self, queries: list[str]) -> list[Answer]:
+        path, texts = self.path, list(map(request_of, queries))
         return [answer for block in path.scored(texts) for answer in path.read(*block)]
 
     def _named(self, routes: tuple[int, ...]) -> list[str]:

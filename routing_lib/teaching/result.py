@@ -34,10 +34,9 @@ class Taught:
         if test.empty:
             return cls(router, rows, measure, None, None)
         router.limit_confidence(test["query"], test["routes"])
-        pairs = zip(router.decide_batch(test["query"]), test["routes"], strict=True)
-        right = sum(set(decision.routes) == set(routes) for decision, routes in pairs)
-        low, high = binomtest(right, len(test)).proportion_ci()
-        return cls(router, rows, measure, right / len(test), (float(low), float(high)))
+        score = router.score(test["query"], test["routes"])
+        low, high = binomtest(round(score * len(test)), len(test)).proportion_ci()
+        return cls(router, rows, measure, score, (float(low), float(high)))
 
     def __repr__(self) -> str:
         asked = int((self.rows["source"] == "asked").sum())
