@@ -184,5 +184,5 @@ def test_200_answers_route_clinc150_and_the_confidence_is_honest(embeddings, flo
     decisions = pd.DataFrame(each.to_dict() for each in router.decide_batch(rows["query"]))
     accuracy = router.score(rows["query"], rows["routes"])
     assert accuracy > floor
-    assert decisions["confidence"].mean() < max(accuracy, result.score) + 0.04
+    assert decisions["confidence"].mean() < accuracy + 0.04
     assert (decisions["outcome"] == "out_of_scope").mean() < 0.01

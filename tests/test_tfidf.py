@@ -4,6 +4,7 @@ import random
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -322,7 +323,8 @@ def test_batches_agree_on_multi_label_data():
 def test_any_text_is_explained(router, query):
     decision = router.decide(query)
     assert router.classify(query) == decision.routes
-    assert router.classify_batch([query] * 100) == [decision.routes] * 100  # summed at once
+    with patch("routing_lib.tfidf.table._SMALLEST_BATCH", 0):  # even few words are summed at once
+        assert router.classify_batch([query] * 100) == [decision.routes] * 100
     assert all(0 <= value <= 1 for value in [*decision.scores.values(), decision.confidence or 0])
     assert all(word in query for words in decision.evidence.values() for word in words)
 
